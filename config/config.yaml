@@ -1,0 +1,12 @@
+# The default run. Every key is described in docs/config.md.
+seed: 42
+suites: [graph]
+
+graph:
+  datasets:
+    - {name: random, shape: random, nodes: [5000, 20000], degree: 8, hops: [1, 2, 3]}
+  # A system that is not installed is skipped, with a notice of how to get it.
+  systems: [duckdb, sqlite, ladybug, cte]
+  workloads: [reach]
+  runs: 10
+  query_timeout_s: 120

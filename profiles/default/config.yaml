@@ -1,0 +1,4 @@
+# Lets a bare `snakemake` work. Timed jobs take every core, so they run alone.
+cores: all
+# An interrupted job's outputs are made again, never reused.
+rerun-incomplete: true

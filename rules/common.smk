@@ -1,0 +1,41 @@
+from snakemake.exceptions import WorkflowError
+
+from gatebench.config import parse_config
+from gatebench.core.errors import ConfigError
+from gatebench.core.fingerprint import PACKAGE, code_fingerprint, files_fingerprint
+
+# Python packages come with gatebench itself, so this is all that Snakemake could deploy.
+TOOLS = "../envs/postgres.yaml"
+
+# Each suite's rules enter the files that its report is computed from, and what it links to.
+RESULTS = {}
+ILLUSTRATIONS = {}
+
+
+def checked(function, *arguments):
+    """Show a refused config as a message, not as a traceback."""
+    try:
+        return function(*arguments)
+    except ConfigError as error:
+        raise WorkflowError(str(error)) from None
+
+
+def report_suites(wildcards):
+    return CONFIG.suites if wildcards.report == "full" else [wildcards.report]
+
+
+def report_results(wildcards):
+    return {suite: list(RESULTS[suite]) for suite in report_suites(wildcards)}
+
+
+def report_inputs(wildcards):
+    suites = report_suites(wildcards)
+    return [file for suite in suites for file in (*RESULTS[suite], *ILLUSTRATIONS.get(suite, ()))]
+
+
+def report_code(wildcards):
+    views = (f"gatebench.report.{suite}" for suite in report_suites(wildcards))
+    return code_fingerprint("gatebench.report.markdown", *views)
+
+
+CONFIG = checked(parse_config, config)

@@ -1,0 +1,1 @@
+"""Benchmarks databases, and publishes a timing only after its answer is proven right."""

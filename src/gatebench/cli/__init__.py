@@ -1,0 +1,47 @@
+"""The `gatebench` command.
+
+Each subcommand is the module of its name, with `configure(parser)` and `run(arguments)`. Only the
+chosen one is imported, which keeps start-up short.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+COMMANDS = {
+    "init": "make a project folder",
+    "doctor": "list each system: ready or not, its version, and the next step",
+    "install": "download a server into the cache",
+    "run": "run the graph suite from flags",
+    "compare": "check a result against a baseline",
+    "baseline": "store a result as the baseline",
+    "exec": "run one command against a snapshot",
+    "serve": "serve the report page and the merged results",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(
+        prog="gatebench", description="Database benchmarks in which every timed answer is checked."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:
+            module = import_module(f"gatebench.cli.{name}")
+            module.configure(subparser)
+            subparser.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        from gatebench.core.job import explain
+
+        if (advice := explain(error)) is None:
+            raise
+        print(f"gatebench: {advice}", file=sys.stderr)
+        return 2

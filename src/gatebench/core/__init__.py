@@ -1,0 +1,1 @@
+"""What the suites share: errors, files, fingerprints, workers and statistics."""

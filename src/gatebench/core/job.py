@@ -1,0 +1,42 @@
+"""What every rule's script does around its one library call."""
+
+import errno
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gatebench.core.errors import GatebenchError
+
+logger = logging.getLogger("gatebench")
+
+
+@contextmanager
+def logged(log_file: str) -> Iterator[None]:
+    """Show progress on the terminal, keep detail in the log, and report mistakes briefly."""
+    to_file = logging.FileHandler(log_file, mode="w", encoding="utf-8")
+    to_file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    to_terminal = logging.StreamHandler()
+    to_terminal.setLevel(logging.INFO)
+    logger.handlers = [to_file, to_terminal]
+    logger.setLevel(logging.DEBUG)
+    logger.propagate = False
+    try:
+        yield
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        advice = explain(error)
+        logger.error("gatebench: %s", advice or "this is a bug", exc_info=advice is None)
+        sys.exit(1)
+
+
+def explain(error: Exception) -> str | None:
+    """What to tell the user, or None if the error is a bug that deserves its traceback."""
+    if isinstance(error, GatebenchError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the disk is full. Free some space and run the same command again."
+    if isinstance(error, PermissionError):
+        return f"{error}. Fix the permissions and run the same command again."
+    return None

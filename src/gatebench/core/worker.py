@@ -1,0 +1,166 @@
+"""An object that lives in a child process, so that a call which hangs or crashes can be ended."""
+
+import mmap
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from gatebench.core.errors import GatebenchError
+
+Hosted = TypeVar("Hosted")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+
+_START_TIMEOUT_S = 120.0
+_PULSE_BYTES = 8
+_pulse = memoryview(bytearray(_PULSE_BYTES)).cast("d")
+
+
+class WorkerTimeout(Exception):
+    """The call passed its deadline, and the process was killed."""
+
+
+class WorkerDied(Exception):
+    """The process ended in the middle of a call."""
+
+
+class WorkerBug(Exception):
+    """The hosted code raised. The message is its traceback."""
+
+
+def pulse() -> None:
+    """Restart the deadline of the running call. It is cheap enough to go between samples."""
+    _pulse[0] = time.monotonic()
+
+
+class Worker(Generic[Hosted]):
+    """Hosts `factory(*arguments)`. The process starts at the first call, and again after a kill.
+
+    The factory, methods, arguments and results must be picklable.
+    """
+
+    def __init__(self, factory: Callable[..., Hosted], *arguments: object) -> None:
+        self._recipe = (factory, arguments)
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def call(
+        self,
+        timeout_s: float,
+        method: Callable[Concatenate[Hosted, Arguments], Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Run `method(hosted, ...)`. It may take `timeout_s` since its start or last `pulse`."""
+        if self._process is None:
+            self._start()
+        result: Result = self._exchange((method, args, kwargs), timeout_s)
+        return result
+
+    def kill(self) -> None:
+        if self._process is None:
+            return
+        process, self._process = self._process, None
+        with process:
+            process.kill()
+        self._channel.close()
+
+    def _start(self) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs, tempfile.TemporaryFile() as shared:
+            shared.truncate(_PULSE_BYTES)
+            self._pulse = _map_pulse(shared.fileno())
+            descriptors = (theirs.fileno(), shared.fileno())
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, *map(str, descriptors)],
+                stdin=subprocess.PIPE,
+                pass_fds=descriptors,
+            )
+        self._channel = Connection(ours.detach())
+        self._channel.send(sys.path)
+        try:
+            self._exchange(self._recipe, _START_TIMEOUT_S)
+        except BaseException:
+            self.kill()
+            raise
+
+    def _exchange(self, request: object, timeout_s: float) -> Any:
+        assert self._process is not None
+        self._pulse[0] = time.monotonic()
+        try:
+            self._channel.send(request)
+            while not self._channel.poll(max(self._time_left(timeout_s), 0)):
+                if self._time_left(timeout_s) <= 0:
+                    self.kill()
+                    raise WorkerTimeout(f"no answer within {timeout_s:g} s")
+            succeeded, reply = self._channel.recv()
+        except (EOFError, ConnectionError):
+            ending = _describe_exit(self._process.wait())
+            self.kill()
+            raise WorkerDied(f"the engine's process {ending}") from None
+        if not succeeded:
+            raise reply
+        return reply
+
+    def _time_left(self, timeout_s: float) -> float:
+        return self._pulse[0] + timeout_s - time.monotonic()
+
+
+_BOOT = f"from {__name__} import _serve; _serve()"
+
+
+def _map_pulse(descriptor: int) -> "memoryview[float]":
+    return memoryview(mmap.mmap(descriptor, _PULSE_BYTES)).cast("d")
+
+
+def _describe_exit(code: int) -> str:
+    return f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with {code}"
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def _serve() -> None:
+    global _pulse
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    channel = Connection(int(sys.argv[1]))
+    _pulse = _map_pulse(int(sys.argv[2]))
+    hosted: list[object] = []
+    try:
+        sys.path[:] = channel.recv()
+        while True:
+            channel.send(_answer(channel.recv(), hosted))
+    except (EOFError, ConnectionError):
+        os._exit(1)
+
+
+def _answer(request: Any, hosted: list[object]) -> tuple[bool, object]:
+    try:
+        if not hosted:
+            factory, arguments = request
+            hosted.append(factory(*arguments))
+            return True, None
+        method, args, kwargs = request
+        return True, method(hosted[0], *args, **kwargs)
+    except (GatebenchError, OSError) as error:
+        return False, error
+    except Exception:
+        return False, WorkerBug(traceback.format_exc())

@@ -1,0 +1,64 @@
+"""Template filters. Names, queries and error messages stay text in Markdown."""
+
+import re
+
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#=+-]|(?<=:)//|(?<=www)\.|@")
+
+
+class Markdown(str):
+    """Text that is markup already. Templates escape every other string."""
+
+    __slots__ = ()
+
+
+def escape(value: object) -> Markdown:
+    if isinstance(value, Markdown):
+        return value
+    text = " ".join(str(value).split())
+    text = _MARKUP.sub(lambda found: "\\" + found[0], text)
+    return Markdown(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
+
+
+def code(value: object) -> Markdown:
+    """Inline code that is safe in a table cell."""
+    text = " ".join(str(value).split())
+    if "|" in text or "`" in text or not text:
+        return Markdown(f"<code>{escape(text)}</code>")
+    return Markdown(f"`{text}`")
+
+
+def code_block(text: str, language: str = "") -> Markdown:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return Markdown(f"{fence}{language}\n{text.strip()}\n{fence}")
+
+
+def figure(value: float) -> str:
+    """Three significant digits, and never an exponent."""
+    if value == 0 or abs(value) >= 99.95:
+        return f"{value:,.0f}"
+    exponent = int(f"{value:.2e}".partition("e")[2])
+    return f"{value:.{max(0, 2 - exponent)}f}"
+
+
+def ratio(value: float) -> str:
+    return f"{figure(value)}×"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def plural(number: int, noun: str, nouns: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
+
+
+def size(byte_count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if byte_count < 1000 or unit == "GB":
+            break
+        byte_count /= 1000
+    return f"{count(byte_count) if unit == 'B' else figure(byte_count)} {unit}"
+
+
+def listing(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -1,0 +1,60 @@
+"""A server process that cannot outlive the job which started it."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from gatebench.core.errors import one_line
+from gatebench.servers import guard
+from gatebench.servers.base import Unavailable
+
+
+class GuardedProcess:
+    """Runs `command` under a guard. `popen` holds further arguments of `subprocess.Popen`."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        stop_signal: signal.Signals = signal.SIGTERM,
+        **popen: Any,
+    ) -> None:
+        self.log = folder / "server.log"
+        with self.log.open("ab") as log:
+            self._log_start = log.tell()
+            self._guard = subprocess.Popen(
+                [sys.executable, "-P", guard.__file__],
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                pass_fds=popen.get("pass_fds", ()),
+                # Out of our process group, so that it survives whatever ends us.
+                start_new_session=True,
+                text=True,
+            )
+        assert self._guard.stdin is not None
+        order = {"command": command, "folder": str(folder), "signal": stop_signal, "popen": popen}
+        print(json.dumps(order, default=str), file=self._guard.stdin, flush=True)
+
+    def wait_until(self, ready: Callable[[], bool], title: str, timeout_s: float = 180) -> None:
+        deadline = time.monotonic() + timeout_s
+        pause_s = 0.02
+        while not ready():
+            if self._guard.poll() is not None or time.monotonic() > deadline:
+                self.stop(grace_s=1)
+                said = self.log.read_bytes()[self._log_start :].decode(errors="replace")
+                raise Unavailable(f"{title} did not start: {one_line(said[-350:])}")
+            time.sleep(pause_s)
+            pause_s = min(pause_s * 1.3, 0.5)
+
+    def stop(self, grace_s: float) -> None:
+        if self._guard.returncode is None:
+            with suppress(BrokenPipeError):
+                self._guard.communicate(f"{grace_s}\n")
+            self._guard.wait()
