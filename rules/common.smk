@@ -1,8 +1,13 @@
+import re
+from pathlib import Path
+
 from snakemake.exceptions import WorkflowError
 
 from gatebench.config import parse_config
+from gatebench.config.yaml_traps import refuse_yaml_traps
 from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import PACKAGE, code_fingerprint, files_fingerprint
+from gatebench.core.lifeline import announce_pipeline, release_dead_locks
 
 # Python packages come with gatebench itself, so this is all that Snakemake could deploy.
 TOOLS = "../envs/postgres.yaml"
@@ -18,6 +23,11 @@ def checked(function, *arguments):
         return function(*arguments)
     except ConfigError as error:
         raise WorkflowError(str(error)) from None
+
+
+def one_of(names):
+    """A wildcard constraint that only these names meet."""
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
 def report_suites(wildcards):
@@ -38,4 +48,10 @@ def report_code(wildcards):
     return code_fingerprint("gatebench.report.markdown", *views)
 
 
+for configfile_path in workflow.configfiles:
+    checked(refuse_yaml_traps, Path(configfile_path))
 CONFIG = checked(parse_config, config)
+
+announce_pipeline()
+if workflow.is_main_process:
+    release_dead_locks(Path(".snakemake"))

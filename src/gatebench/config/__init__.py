@@ -12,6 +12,7 @@ from gatebench.config.agent import AgentConfig
 from gatebench.config.base import ONE_OR_MANY, Section
 from gatebench.config.graph import GraphConfig
 from gatebench.config.tables import CommandsConfig, TablesConfig
+from gatebench.config.yaml_traps import refuse_yaml_traps
 from gatebench.core.errors import ConfigError, one_line, unknown
 
 DEFAULT_FILE = Path("config/config.yaml")
@@ -50,6 +51,7 @@ def read_yaml(file: Path) -> dict[str, Any]:
         content = yaml.safe_load(file.read_bytes()) or {}
     except (OSError, yaml.YAMLError) as error:
         raise ConfigError(f"cannot read {file}: {one_line(error)}") from None
+    refuse_yaml_traps(file)
     if not isinstance(content, dict):
         raise ConfigError(f"{file} must hold `key: value` lines at its top level")
     return content

@@ -26,7 +26,17 @@ NodeCount = Annotated[Count, Field(ge=2, le=MAX_NODES)]
 Hops = Annotated[Count, Field(le=MAX_HOPS)]
 
 _GENERATOR_KEYS = ("shape", "nodes", "degree")
-_FILE_KEYS = ("directed", "header", "delimiter", "source", "target", "skip_lines", "encoding")
+_FILE_KEYS = (
+    "directed",
+    "header",
+    "delimiter",
+    "source",
+    "target",
+    "skip_lines",
+    "comments",
+    "mixed_ids",
+    "encoding",
+)
 
 
 class Dataset(Section):
@@ -59,7 +69,20 @@ class Dataset(Section):
     )
     target: Count | str | None = Field(None, description="Column of an edge's target, likewise.")
     skip_lines: int = Field(0, ge=0, description="Lines to skip at the top, such as a title.")
+    comments: bool | None = Field(
+        None, description="Whether `#` and `%` start comment lines. Needed only if unclear."
+    )
+    mixed_ids: bool = Field(False, description="Accept a few text ids among whole numbers.")
     encoding: str = Field("utf-8", description="The file's text encoding.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError as error:
+            raise ValueError(str(error)) from None
+        return encoding
 
     @field_validator("hops")
     @classmethod

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gatebench.core.errors import GatebenchError
+from gatebench.core.lifeline import end_with_pipeline
 
 logger = logging.getLogger("gatebench")
 
@@ -21,6 +22,7 @@ def logged(log_file: str) -> Iterator[None]:
     logger.handlers = [to_file, to_terminal]
     logger.setLevel(logging.DEBUG)
     logger.propagate = False
+    end_with_pipeline()
     try:
         yield
     except KeyboardInterrupt:

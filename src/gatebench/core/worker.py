@@ -42,6 +42,11 @@ def pulse() -> None:
     _pulse[0] = time.monotonic()
 
 
+def since_pulse() -> float:
+    """Seconds since the running call began, or last called `pulse`."""
+    return time.monotonic() - _pulse[0]
+
+
 class Worker(Generic[Hosted]):
     """Hosts `factory(*arguments)`. The process starts at the first call, and again after a kill.
 

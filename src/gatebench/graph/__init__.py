@@ -1,0 +1,1 @@
+"""The graph suite: fixture, oracle, load, gate, measure, result."""

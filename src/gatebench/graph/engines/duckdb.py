@@ -1,0 +1,80 @@
+"""DuckDB: a join a hop when the traversal is shallow, a keyed recursive CTE when it is deep."""
+
+import math
+
+import duckdb
+
+from gatebench.graph.engines.base import Call
+from gatebench.graph.engines.sql import SqlEngine
+from gatebench.graph.model import Graph
+from gatebench.servers.base import setting_text
+
+# Recursion has a start-up cost of several plain joins, whatever the depth.
+_DEEPEST_UNROLLED = 3
+
+# USING KEY keeps one row a node, and `recurring` lets each step skip the nodes already seen.
+_KEYED_RECURSION = """\
+WITH RECURSIVE reached(id, depth) USING KEY (id) AS (
+    SELECT DISTINCT dst, 1 FROM edges WHERE src = {start}
+  UNION ALL
+    SELECT DISTINCT edges.dst, reached.depth + 1
+    FROM reached JOIN edges ON edges.src = reached.id
+    WHERE reached.depth < {hops}
+      AND NOT EXISTS (SELECT 1 FROM recurring.reached AS seen WHERE seen.id = edges.dst)
+)
+SELECT id FROM reached"""
+
+
+class DuckDb(SqlEngine):
+    errors = (duckdb.Error,)
+    parameter = "$start"
+    loading = "from Arrow, ordered by source so that zone maps prune scans; index on edges(src)"
+
+    def create(self) -> None:
+        for name in ("graph.duckdb", "graph.duckdb.wal"):
+            (self.site.folder / name).unlink(missing_ok=True)
+
+    def connect(self, timeout_s: float) -> None:
+        chosen = {name: setting_text(value) for name, value in self.site.settings.items()}
+        self.db = duckdb.connect(
+            self.site.folder / "graph.duckdb",
+            config={"autoinstall_known_extensions": False, **chosen},
+        )
+        self.db.execute("SET enable_progress_bar = false")
+        self.db.execute(f"SET max_execution_time = {math.ceil(timeout_s * 1000)}")
+
+    def close(self) -> None:
+        self.db.close()
+
+    def version(self) -> str:
+        return f"DuckDB {duckdb.__version__}"
+
+    def load(self, graph: Graph) -> None:
+        self.db.from_arrow(graph.nodes).create("nodes")
+        self.db.from_arrow(graph.edges).create("edges")
+        self.db.execute("CREATE INDEX edges_by_src ON edges (src)")
+        self.db.execute("CHECKPOINT")
+
+    def read_back(self) -> Graph:
+        return Graph(
+            self.db.sql("SELECT id, val, name FROM nodes").to_arrow_table(),
+            self.db.sql("SELECT src, dst FROM edges").to_arrow_table(),
+        )
+
+    def traversal(self, hops: int) -> str:
+        if hops > _DEEPEST_UNROLLED:
+            return _KEYED_RECURSION
+        steps = ["hop1 AS (SELECT dst AS id FROM edges WHERE src = {start})"]
+        steps += [
+            f"hop{hop} AS (SELECT dst AS id FROM edges WHERE src IN (FROM hop{hop - 1}))"
+            for hop in range(2, hops + 1)
+        ]
+        every_hop = " UNION ALL ".join(f"FROM hop{hop}" for hop in range(1, hops + 1))
+        return "WITH " + ",\n     ".join(steps) + f"\nSELECT DISTINCT id FROM ({every_hop})"
+
+    def bind(self, text: str, start: int) -> Call:
+        execute, parameters = self.db.execute, {"start": start} if self.parameter in text else None
+        return lambda: execute(text, parameters).fetchall()
+
+    def is_crash(self, error: Exception) -> bool:
+        return isinstance(error, duckdb.FatalException | duckdb.InternalException)

@@ -1,0 +1,91 @@
+"""Ladybug, the successor of Kuzu."""
+
+import json
+import math
+
+import ladybug
+
+from gatebench.config.graph import MAX_HOPS
+from gatebench.graph.engines import cypher
+from gatebench.graph.engines.base import Call, Engine, Wording
+from gatebench.graph.model import Graph
+from gatebench.graph.queries import PROP_SCAN_BELOW, Query
+
+_START = "(a:Node {id: $start})"
+
+# Walks multiply with each hop. Up to here they are cheaper than the form below.
+_DEEPEST_WALK = 4
+
+# SHORTEST never returns to the start, so it covers all but the last hop, and a plain edge ends it.
+_LAST_HOP_APART = """\
+MATCH (a:Node {{id: $start}})
+OPTIONAL MATCH (a)-[:Edge* SHORTEST 1..{hops}]->(near:Node)
+WITH a, collect(near.id) AS reached
+UNWIND list_append(coalesce(reached, []), a.id) AS via
+MATCH (:Node {{id: via}})-[:Edge]->(b:Node)"""
+
+
+class Ladybug(Engine):
+    errors = (RuntimeError,)
+    language = "cypher"
+    floor = "RETURN 1"
+    loading = "COPY from Arrow; primary key on id, and the engine's own adjacency lists"
+
+    def create(self) -> None:
+        for file in self.site.folder.glob("graph.lbug*"):
+            file.unlink()
+
+    def connect(self, timeout_s: float) -> None:
+        self.database = ladybug.Database(self.site.folder / "graph.lbug")
+        self.db = ladybug.Connection(self.database)
+        self.db.set_query_timeout(math.ceil(timeout_s * 1000))
+        for name, value in {"var_length_extend_max_depth": MAX_HOPS, **self.settings()}.items():
+            self._run(f"CALL {name} = {json.dumps(value)}")
+
+    def close(self) -> None:
+        self.db.close()
+        self.database.close()
+
+    def version(self) -> str:
+        return f"Ladybug {ladybug.Database.get_version()}"
+
+    def load(self, graph: Graph) -> None:
+        self._run("CREATE NODE TABLE Node (id INT64 PRIMARY KEY, val INT64, name STRING)")
+        self._run("CREATE REL TABLE Edge (FROM Node TO Node)")
+        self._run("COPY Node FROM $rows", rows=graph.nodes)
+        self._run("COPY Edge FROM $rows", rows=graph.edges)
+        self._run("CHECKPOINT")
+
+    def read_back(self) -> Graph:
+        return Graph(
+            self._run("MATCH (n:Node) RETURN n.id, n.val, n.name").get_as_arrow(100_000),
+            self._run("MATCH (a:Node)-[:Edge]->(b:Node) RETURN a.id, b.id").get_as_arrow(100_000),
+        )
+
+    def wording(self, query: Query) -> Wording:
+        match query.kind:
+            case "prop_scan":
+                return cypher.returning(f"MATCH (b:Node) WHERE b.val < {PROP_SCAN_BELOW}", "b.id")
+            case "out_edges":
+                return cypher.returning(f"MATCH {_START}-[:Edge]->(b:Node)", "b.id")
+            case "reach":
+                shortest = f"MATCH {_START}-[:Edge* SHORTEST 1..{query.hops}]->(b:Node)"
+                return cypher.returning(shortest, "b.id")
+            case "paths":
+                walks = f"MATCH {_START}-[:Edge*1..{query.hops}]->(b:Node)"
+                deep = _LAST_HOP_APART.format(hops=query.hops - 1)
+                shallow = query.hops <= _DEEPEST_WALK
+                return cypher.returning(walks if shallow else deep, "b.id", distinct=True)
+
+    def counting(self, ids: str) -> str:
+        return cypher.counting(ids)
+
+    def bind(self, text: str, start: int) -> Call:
+        run, parameters = self._run, {"start": start} if "$start" in text else {}
+        return lambda: run(text, **parameters).get_all()  # type: ignore[return-value]
+
+    def _run(self, text: str, **parameters: object) -> ladybug.QueryResult:
+        result = self.db.execute(text, parameters)
+        if isinstance(result, list):
+            raise RuntimeError("a query must be one statement")
+        return result

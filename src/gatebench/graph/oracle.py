@@ -1,0 +1,113 @@
+"""The right answers, computed from the fixture alone. No engine, and no engine's code, is used."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from gatebench.core.errors import GatebenchError
+from gatebench.core.files import atomic
+from gatebench.graph.model import Graph, Ids
+from gatebench.graph.queries import PROP_SCAN_BELOW, Query
+
+MAX_ANSWER_ROWS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """`reached` has a table per start, ordered by `node`.
+
+    `depth` is the length of the shortest path of at least one edge, so the start's own is that of
+    its shortest cycle. A shortest path repeats no edge, which is why one table serves both
+    workloads. `edges` counts the edges that go straight from the start to the node.
+    """
+
+    starts: list[int]
+    start_names: list[str]
+    reached: list[pa.Table]
+    low_val: list[int]
+
+    def expected(self, query: Query, start: int) -> Ids:
+        """The sorted ids that `query` must return."""
+        if query.kind == "prop_scan":
+            return np.array(self.low_val, dtype=np.int64)
+        reached = self.reached[self.starts.index(start)]
+        nodes: Ids = reached["node"].to_numpy().astype(np.int64)
+        if query.kind == "out_edges":
+            return np.repeat(nodes, reached["edges"].to_numpy())
+        within = reached["depth"].to_numpy() <= query.hops
+        return np.compress(within & (nodes != start) if query.kind == "reach" else within, nodes)
+
+    def write(self, file: Path) -> None:
+        about = json.dumps([self.starts, self.start_names, self.low_val])
+        schema = self.reached[0].schema.with_metadata({"gatebench": about})
+        with atomic(file) as scratch, pq.ParquetWriter(scratch, schema) as writer:
+            for table in self.reached:
+                writer.write_table(table)
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        table = pq.ParquetFile(file).read()
+        starts, names, low_val = json.loads(table.schema.metadata[b"gatebench"])
+        reached = [table.filter(pc.equal(table["start"], start)) for start in starts]
+        return cls(starts, names, reached, low_val)
+
+
+def build_oracle(
+    fixture: Path, starts: int | Sequence[str], deepest: int, seed: int, file: Path
+) -> None:
+    graph = Graph.read(fixture.parent)
+    solve(graph, choose_starts(graph, starts, seed), deepest).write(file)
+
+
+def choose_starts(graph: Graph, starts: int | Sequence[str], seed: int) -> list[int]:
+    if isinstance(starts, int):
+        with_an_edge = np.flatnonzero(np.bincount(graph.src))
+        if not with_an_edge.size:
+            raise GatebenchError("the graph has no edges; raise `degree` or `nodes`")
+        rng = np.random.default_rng(seed)
+        return [int(s) for s in rng.choice(with_an_edge, min(starts, with_an_edge.size), False)]
+    names = graph.nodes["name"].combine_chunks()
+    found: list[int] = pc.index_in(pa.array(starts, pa.string()), names).fill_null(-1).to_pylist()
+    if -1 in found:
+        examples = ", ".join(map(repr, names[:3].to_pylist()))
+        raise GatebenchError(
+            f"`starts` names {starts[found.index(-1)]!r}, which is not a node of the graph. "
+            f"Its ids look like {examples}."
+        )
+    return found
+
+
+def solve(graph: Graph, starts: Sequence[int], deepest: int) -> Oracle:
+    # Late, because the stages that only read answers do not need it.
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import dijkstra
+
+    src, dst, size = graph.src, graph.dst, len(graph.nodes)
+    adjacency = csr_array((np.ones(src.size), (src.astype(np.int32), dst)), shape=(size, size))
+    adjacency.data[:] = 1  # Parallel edges were added up.
+    reached: list[pa.Table] = []
+    for start in starts:
+        depth = dijkstra(adjacency, indices=[start], limit=deepest)[0]
+        depth[start] = depth[src[dst == start]].min(initial=np.inf) + 1
+        nodes = np.flatnonzero(depth <= deepest)
+        columns = {
+            "start": np.full(nodes.size, start),
+            "node": nodes,
+            "depth": depth[nodes],
+            "edges": np.bincount(dst[src == start], minlength=size)[nodes],
+        }
+        reached.append(pa.table({name: v.astype(np.int32) for name, v in columns.items()}))
+        if sum(map(len, reached)) > MAX_ANSWER_ROWS:
+            raise GatebenchError(
+                f"the answers are past the limit of {MAX_ANSWER_ROWS:,} rows; use fewer `starts`"
+            )
+    names = graph.nodes["name"].take(list(starts)).to_pylist()
+    low_val = graph.nodes["id"].filter(pc.less(graph.nodes["val"], PROP_SCAN_BELOW)).to_pylist()
+    return Oracle(list(starts), names, reached, low_val)

@@ -1,0 +1,72 @@
+"""What became of a cell. Only `Measured` has a time, so nothing else can reach a table or ratio."""
+
+from pydantic import ConfigDict, PositiveFloat
+
+from gatebench.graph.records import Record
+
+
+class Measured(Record):
+    """Files from older harnesses may lack every field but the first."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    median_ms: float
+    p95_ms: float | None = None
+    min_ms: float | None = None
+    runs: int | None = None
+    buffers: int | None = None
+    ci95_ms: tuple[float, float] | None = None
+    block_medians_ms: list[PositiveFloat] = []
+    # Whether warm-up ended because times had stopped falling, and not because its budget had.
+    settled: bool | None = None
+    # The same traversal, stopped after ten rows.
+    probe_ms: float | None = None
+
+
+class Void(Record):
+    void: str
+
+
+class Timeout(Record):
+    timeout_s: int | float
+
+
+class Crashed(Record):
+    crashed: str
+
+
+class NotAttempted(Record):
+    not_attempted: str
+
+
+class Errored(Record):
+    error: str
+
+
+Failure = Void | Timeout | Crashed | NotAttempted | Errored
+Outcome = Failure | Measured
+
+
+class Failed(Exception):
+    """Carries a failure from where it happens to where it is recorded."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(describe(failure))
+        self.failure = failure
+
+
+def status(failure: Failure) -> str:
+    return {
+        Void: "void",
+        Timeout: "timeout",
+        Crashed: "crashed",
+        NotAttempted: "not attempted",
+        Errored: "error",
+    }[type(failure)]
+
+
+def describe(failure: Failure) -> str:
+    if isinstance(failure, Timeout):
+        return f"no answer within {failure.timeout_s:g} s"
+    (reason,) = failure.model_dump().values()
+    return str(reason)

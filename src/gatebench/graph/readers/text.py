@@ -1,0 +1,149 @@
+"""Edge lists in text: CSV, TSV, SNAP, Graphalytics and LDBC SNB, plain or gzip."""
+
+import csv
+import gzip
+import zlib
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from gatebench.config.graph import MAX_EDGES, MAX_NODES, Dataset
+from gatebench.core.errors import GatebenchError, one_line
+from gatebench.graph.readers import columns, layout
+from gatebench.graph.readers.edge_list import MAX_ID_LENGTH, EdgeList
+
+MAX_LINE_LENGTH = 1_000_000
+
+_SAMPLE_LINES = 1000
+_COMMENT_MARKS = "#%"
+_BLANK = ' \t\r\n,;|"'
+
+
+class _Lines:
+    """The lines that hold content. It knows the number of the last one, for messages."""
+
+    def __init__(self, file: Path, dataset: Dataset) -> None:
+        self._file = file
+        self._dataset = dataset
+        self.number = 0
+        self.comments = 0
+        self.comment_like_an_edge: tuple[int, str] | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        opener = gzip.open if self._file.suffix.lower() == ".gz" else open
+        encoding = self._dataset.encoding
+        marks = "" if self._dataset.comments is False else _COMMENT_MARKS
+        with opener(self._file, "rt", encoding=encoding) as text:
+            while line := text.readline(MAX_LINE_LENGTH):
+                self.number += 1
+                if len(line) == MAX_LINE_LENGTH:
+                    raise GatebenchError(f"line {self.number} has over a million characters")
+                line = line.removeprefix("\ufeff")
+                content = line.lstrip(_BLANK)
+                if not content or self.number <= self._dataset.skip_lines:
+                    continue
+                if line.lstrip()[0] not in marks:
+                    yield line
+                    continue
+                self.comments += 1
+                if content[1:2].isalnum() and self.comment_like_an_edge is None:
+                    self.comment_like_an_edge = (self.number, line)
+
+
+def read_edges(file: Path, dataset: Dataset) -> EdgeList:
+    lines = _Lines(file, dataset)
+    with _explained(lines):
+        sample = list(islice(_Lines(file, dataset), _SAMPLE_LINES))
+        if not sample:
+            raise GatebenchError(
+                "it holds no edges. If ids start with # or %, set `comments: false`."
+            )
+        found = layout.detect(sample, dataset)
+        edges = _collect(lines, found)
+    numeric = sum(1 for name in edges.names if layout.is_integer(name))
+    if numeric < len(edges.names):
+        _refuse_doubtful_comment(lines, found, dataset)
+    if not dataset.mixed_ids and len(edges.names) * 0.8 <= numeric < len(edges.names):
+        odd = next(name for name in edges.names if not layout.is_integer(name))
+        raise GatebenchError(
+            f"most ids are whole numbers, but {odd!r} is not. Remove its row if it is a total or a "
+            "missing value; if it is an id, set `mixed_ids: true`."
+        )
+    return edges
+
+
+def read_vertices(file: Path, dataset: Dataset) -> list[str]:
+    lines = _Lines(file, dataset.model_copy(update={"skip_lines": 0}))
+    with _explained(lines):
+        return [line.split()[0] for line in lines]
+
+
+def _collect(lines: _Lines, found: layout.Layout) -> EdgeList:
+    source_column, target_column = found.columns
+    source_prefix, target_prefix = columns.id_prefixes(found.header, found.columns)
+    header_ends = found.header and (found.header[source_column], found.header[target_column])
+    needed = max(found.columns) + 1
+    numbers: dict[str, int] = {}
+    ends = array("i")
+
+    def number(name: str) -> int:
+        if len(name) > MAX_ID_LENGTH or "\n" in name or "\0" in name:
+            raise GatebenchError(
+                f"line {lines.number}: the id {name[:40]!r} has a line break, a NUL or over "
+                f"{MAX_ID_LENGTH} characters. Check its quotes, and `encoding`."
+            )
+        if len(numbers) == MAX_NODES:
+            raise GatebenchError(f"it is past the limit of {MAX_NODES:,} nodes")
+        return numbers.setdefault(name, len(numbers))
+
+    body = islice(lines, found.title_lines + bool(found.header), None)
+    rows = layout.parse(body, found.delimiter)
+    for row in islice(rows, MAX_EDGES):
+        if len(row) < needed or (len(row) > found.width and "".join(row[found.width :]).strip()):
+            raise GatebenchError(
+                f"line {lines.number} has {len(row)} columns where others have {found.width}. "
+                "Quote an id that contains the separator."
+            )
+        source, target = row[source_column].strip(), row[target_column].strip()
+        if not (source and target):
+            raise GatebenchError(f"line {lines.number} lacks a source or a target")
+        if (source, target) == header_ends:
+            raise GatebenchError(f"line {lines.number} repeats the header; remove it")
+        for name in (source_prefix + source, target_prefix + target):
+            ends.append(numbers[name] if name in numbers else number(name))
+    if next(rows, None) is not None:
+        raise GatebenchError(f"it is past the limit of {MAX_EDGES:,} edges")
+    pairs = np.frombuffer(ends, dtype=np.intc).reshape(-1, 2)
+    names = found.header and [found.header[column] for column in found.columns]
+    return EdgeList(
+        list(numbers), pairs[:, 0], pairs[:, 1], names, found.title_lines, lines.comments
+    )
+
+
+def _refuse_doubtful_comment(lines: _Lines, found: layout.Layout, dataset: Dataset) -> None:
+    if dataset.comments is None and lines.comment_like_an_edge:
+        number, line = lines.comment_like_an_edge
+        if len(next(layout.parse([line], found.delimiter, strict=False))) == found.width:
+            raise GatebenchError(
+                f"is line {number}, {line.strip()[:60]!r}, a comment or an edge? "
+                "Set `comments: true` or `comments: false`."
+            )
+
+
+@contextmanager
+def _explained(lines: _Lines) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise GatebenchError(
+            f"it is not in the expected encoding ({one_line(error)}). "
+            "Set `encoding`, such as cp1252 or utf-16."
+        ) from None
+    except csv.Error as error:
+        raise GatebenchError(f"line {lines.number}: {error}. Check its quotes.") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise GatebenchError(f"it is not a whole gzip file: {error}") from None
