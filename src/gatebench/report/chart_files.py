@@ -1,1 +1,15 @@
-"""x"""
+"""Draw the charts that the Markdown reports link to."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import vl_convert
+
+from gatebench.core.files import write_text
+from gatebench.report.graph import build_view
+
+
+def write_charts(results: Sequence[Path], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for chart in build_view(results).charts:
+        write_text(folder / f"{chart.name}.svg", vl_convert.vegalite_to_svg(chart.spec))

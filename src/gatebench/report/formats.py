@@ -1,6 +1,8 @@
 """Template filters. Names, queries and error messages stay text in Markdown."""
 
+import html
 import re
+from urllib.parse import quote
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#=+-]|(?<=:)//|(?<=www)\.|@")
 
@@ -14,9 +16,11 @@ class Markdown(str):
 def escape(value: object) -> Markdown:
     if isinstance(value, Markdown):
         return value
-    text = " ".join(str(value).split())
-    text = _MARKUP.sub(lambda found: "\\" + found[0], text)
-    return Markdown(text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"))
+    return Markdown(_escape(" ".join(str(value).split())))
+
+
+def _escape(text: str) -> str:
+    return html.escape(_MARKUP.sub(lambda found: "\\" + found[0], text), quote=False)
 
 
 def code(value: object) -> Markdown:
@@ -25,6 +29,16 @@ def code(value: object) -> Markdown:
     if "|" in text or "`" in text or not text:
         return Markdown(f"<code>{escape(text)}</code>")
     return Markdown(f"`{text}`")
+
+
+def prose(text: str) -> Markdown:
+    """A message in which `backticks` mark commands and keys."""
+    parts = re.split(r"`([^`]+)`", " ".join(text.split()))
+    return Markdown("".join(code(p) if i % 2 else _escape(p) for i, p in enumerate(parts)))
+
+
+def url(path: str) -> Markdown:
+    return Markdown(quote(path))
 
 
 def code_block(text: str, language: str = "") -> Markdown:

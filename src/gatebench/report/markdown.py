@@ -16,7 +16,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from gatebench.core.files import write_text
 from gatebench.report import formats
 
-_FILTERS = ("code", "code_block", "count", "figure", "listing", "plural", "ratio", "size")
+_FILTERS = (
+    "code",
+    "code_block",
+    "count",
+    "figure",
+    "listing",
+    "plural",
+    "prose",
+    "ratio",
+    "size",
+    "url",
+)
 
 
 def build_views(results: Mapping[str, Sequence[str]]) -> dict[str, Any]:

@@ -1,0 +1,167 @@
+"""The view model of one graph result."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatebench.graph.outcomes import Failure, Measured, describe, status
+from gatebench.graph.queries import parse_label
+from gatebench.graph.ranking import Ranking, clearly_slower, rank
+from gatebench.graph.result_file import GraphResult, SystemResult
+from gatebench.report.formats import count, listing, plural
+
+# An engine's query language, and the adapter that walks the same storage without it.
+_STORAGE_PATH_OF = {"ontological": "ontological_raw"}
+_HOSTS = "These systems were timed on different hosts, so none is compared with another."
+
+
+@dataclass(frozen=True)
+class CellView:
+    """Either a timing, or a status with its reason."""
+
+    timing: Measured | None
+    status: str = ""
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class RowView:
+    name: str
+    system: SystemResult
+    cells: dict[str, CellView]
+
+    @property
+    def timings(self) -> dict[str, Measured]:
+        return {label: cell.timing for label, cell in self.cells.items() if cell.timing}
+
+
+@dataclass(frozen=True)
+class Overhead:
+    system: str
+    storage_path: str
+    # By query: the ratio of medians, and whether the two differ by more than the noise.
+    ratios: dict[str, tuple[float, bool]]
+
+
+@dataclass(frozen=True)
+class DatasetView:
+    id: str
+    # Datasets of one name form a sweep.
+    name: str
+    file: str
+    result: GraphResult
+    description: str
+    labels: list[str]
+    rows: list[RowView]
+    rankings: dict[str, Ranking]
+    notes: list[str]
+    overheads: list[Overhead]
+
+
+def dataset_view(result: GraphResult, file: Path) -> DatasetView:
+    labels = _labels(result)
+    rows = [
+        RowView(name, system, {label: _cell(system, label) for label in labels})
+        for name, system in result.ran.items()
+    ]
+    one_host = len({row.system.host for row in rows if row.timings}) <= 1
+    timed = {label: timings for label in labels if (timings := result.timings(label))}
+    scale = result.scale
+    return DatasetView(
+        id=result.dataset.id if result.dataset else f"{scale.shape}-{scale.nodes}",
+        name=result.dataset.name if result.dataset else scale.shape,
+        file=str(file),
+        result=result,
+        description=_description(result),
+        labels=labels,
+        rows=rows,
+        rankings={label: rank(timings) for label, timings in timed.items() if one_host},
+        notes=[note for row in rows for note in _notes(row)] + ([] if one_host else [_HOSTS]),
+        overheads=_overheads(rows) if one_host else [],
+    )
+
+
+def _labels(result: GraphResult) -> list[str]:
+    def position(label: str) -> tuple[bool, str, int]:
+        query = parse_label(label)
+        if query is None or query.workload is None:
+            return True, label, 0
+        return False, query.workload, query.hops
+
+    return sorted({*result.correctness, *(label for _, label, _ in result.cells())}, key=position)
+
+
+def _cell(system: SystemResult, label: str) -> CellView:
+    outcome = system.queries.get(label)
+    if outcome is None:
+        return CellView(None, "not run", "its run did not include this query")
+    if isinstance(outcome, Failure):
+        return CellView(None, status(outcome), describe(outcome))
+    return CellView(outcome)
+
+
+def _description(result: GraphResult) -> str:
+    scale, dataset = result.scale, result.dataset
+    size = f"{count(scale.nodes)} nodes"
+    if scale.edges is not None:
+        size += f" and {count(scale.edges)} edges"
+    if dataset is None:
+        return f"A {scale.shape} graph of {size}."
+    few = len(dataset.starts) <= 10
+    starts = f"Starts: {listing(dataset.starts) if few else plural(len(dataset.starts), 'node')}."
+    if (read := dataset.reading) is None:
+        seed = "" if dataset.seed is None else f", seed {dataset.seed}"
+        return f"A generated {scale.shape} graph of {size}{seed}. {starts}"
+    text = f"{plural(read.rows, 'row')} read from {read.file}"
+    if read.columns:
+        text += f" (columns {listing(read.columns)})"
+    skipped = [
+        plural(lines, f"{kind} line")
+        for kind, lines in (("title", read.title_lines), ("comment", read.comment_lines))
+        if lines
+    ]
+    if skipped:
+        text += f", leaving out {listing(skipped)}"
+    direction = "directed" if read.directed else "undirected, so each row is an edge each way"
+    return f"{text}: {size} ({direction}). {starts}"
+
+
+def _notes(row: RowView) -> list[str]:
+    blanks: dict[tuple[str, str], list[str]] = {}
+    for label, cell in row.cells.items():
+        if cell.timing is None:
+            blanks.setdefault((cell.status, cell.reason), []).append(label)
+    notes = [
+        f"{row.name}, {listing(labels)}: {state}, {reason.rstrip('.')}."
+        for (state, reason), labels in blanks.items()
+    ]
+    timings = row.timings.items()
+    if single := [label for label, timing in timings if len(timing.block_medians_ms) == 1]:
+        notes.append(f"{row.name}, {listing(single)}: one block of samples, so no interval.")
+    if unsettled := [label for label, timing in timings if timing.settled is False]:
+        notes.append(
+            f"{row.name}, {listing(unsettled)}: the warm-up budget ended before times settled."
+        )
+    if row.system.protocol_floor_ms is None:
+        notes.append(f"{row.name}: no floor was timed.")
+    elif row.system.floor_note:
+        notes.append(f"{row.name}, floor: {row.system.floor_note.rstrip('.')}.")
+    if row.system.integrity_unchecked:
+        notes.append(
+            f"{row.name}: every timed answer was right, but its data could not be read back "
+            f"afterwards ({row.system.integrity_unchecked})."
+        )
+    return notes
+
+
+def _overheads(rows: list[RowView]) -> list[Overhead]:
+    overheads = []
+    for row in rows:
+        for raw in rows:
+            if raw.system.adapter == _STORAGE_PATH_OF.get(row.system.adapter or "", ""):
+                pairs = {k: (t, raw.timings[k]) for k, t in row.timings.items() if k in raw.timings}
+                ratios = {
+                    label: (a.median_ms / b.median_ms, clearly_slower(a, b) or clearly_slower(b, a))
+                    for label, (a, b) in pairs.items()
+                }
+                overheads.append(Overhead(row.name, raw.name, ratios))
+    return overheads

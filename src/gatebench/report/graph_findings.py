@@ -1,0 +1,83 @@
+"""The graph suite's verdict and findings, as sentences computed from the results."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gatebench.graph.outcomes import Failure, Measured, Void, status
+from gatebench.graph.ranking import Ranking
+from gatebench.graph.result_file import SystemFailed
+from gatebench.report.formats import listing, plural, ratio
+from gatebench.report.graph_dataset import DatasetView
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    headline: str
+    detail: str
+    # Each wrong answer, and each system that failed as a whole.
+    problems: list[str]
+
+
+def verdict(datasets: Sequence[DatasetView]) -> Verdict:
+    outcomes = [outcome for dataset in datasets for _, _, outcome in dataset.result.cells()]
+    timed = sum(isinstance(outcome, Measured) for outcome in outcomes)
+    blanks = Counter(status(outcome) for outcome in outcomes if isinstance(outcome, Failure))
+    systems = {row.name for dataset in datasets for row in dataset.rows if row.timings}
+    wrong = {n for d in datasets for n, _, outcome in d.result.cells() if isinstance(outcome, Void)}
+
+    detail = ""
+    if timed:
+        detail = (
+            f"{plural(timed, 'timing')} from {plural(len(systems), 'system')} on "
+            f"{plural(len(datasets), 'dataset')} matched the oracle, in the gate and in every "
+            "timed call. "
+        )
+    if blanks:
+        kinds = ", ".join(f"{number} {kind}" for kind, number in blanks.items())
+        detail += f"Cells without a time: {kinds}."
+    if wrong:
+        headline = f"Gate failed: {listing(sorted(wrong))} gave a wrong answer."
+    else:
+        headline = "Gate passed: no wrong answer." if timed else "Nothing was timed."
+    problems = [problem for dataset in datasets for problem in _problems(dataset)]
+    return Verdict(bool(timed) and not wrong, headline, detail.strip(), problems)
+
+
+def findings(dataset: DatasetView) -> list[str]:
+    """One sentence for each set of queries that has the same leaders."""
+    groups: dict[tuple[tuple[str, ...], bool], dict[str, Ranking]] = {}
+    for label, ranking in dataset.rankings.items():
+        alone = len(ranking.leaders) == 1 and ranking.runner_up is None
+        groups.setdefault((tuple(sorted(ranking.leaders)), alone), {})[label] = ranking
+    sentences = []
+    for (leaders, alone), rankings in groups.items():
+        queries = listing(list(rankings))
+        if alone:
+            sentences.append(f"Only {leaders[0]} has a time at {queries}.")
+        elif len(leaders) > 1:
+            sentences.append(
+                f"No winner at {queries}: {listing(list(leaders))} are within the noise."
+            )
+        else:
+            leads = [
+                f"{k} ({ratio(r.lead or 1)} faster than {r.runner_up})" for k, r in rankings.items()
+            ]
+            sentences.append(f"{leaders[0]} is fastest at {listing(leads)}.")
+    return sentences
+
+
+def _problems(dataset: DatasetView) -> list[str]:
+    voided: dict[tuple[str, str], list[str]] = {}
+    for name, label, outcome in dataset.result.cells():
+        if isinstance(outcome, Void):
+            voided.setdefault((name, outcome.void), []).append(label)
+    return [
+        f"{name} on {dataset.id}, {listing(labels)}: {reason}."
+        for (name, reason), labels in voided.items()
+    ] + [
+        f"{name} on {dataset.id} did not run: {system.error}"
+        for name, system in dataset.result.systems.items()
+        if isinstance(system, SystemFailed)
+    ]
