@@ -1,0 +1,36 @@
+"""The databases that can hold a snapshot.
+
+Each has a `Backend`, which loads with the administrator's rights, and a `Session`, which reads
+with the snapshot's own account. `gatebench exec` needs only the session, so all imports are late.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gatebench.tables.access import Access
+from gatebench.tables.backends.session import Session
+from gatebench.tables.names import ROOT
+
+if TYPE_CHECKING:
+    from gatebench.config.tables import BackendChoice
+    from gatebench.tables.backends.base import Backend
+
+
+@contextmanager
+def open_backend(choice: "BackendChoice", root: Path = ROOT) -> Iterator["Backend"]:
+    """`choice` may be the whole `tables` section. Raises Unavailable.
+
+    All snapshots under `root` share one managed server, which runs for the length of the block.
+    Another process that opens it waits its turn. Do not nest two blocks on one `root`.
+    """
+    from gatebench.tables.backends.duckdb import DuckDbBackend
+
+    yield DuckDbBackend(choice, root)
+
+
+def open_session(access: Access) -> Session:
+    from gatebench.tables.backends.duckdb_session import DuckDbSession
+
+    return DuckDbSession(access)

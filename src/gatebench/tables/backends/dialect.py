@@ -1,0 +1,139 @@
+"""How each engine spells what the arms need. No driver is imported here."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from gatebench.tables.schema import Column, DataType, TableSchema
+
+Value = int | float | bool | str | None
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def identifiers(names: Iterable[str]) -> str:
+    return ", ".join(map(identifier, names))
+
+
+def literal(value: Value) -> str:
+    """Standard SQL, in which a backslash means nothing. All three engines read it so."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return repr(value)
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def values_list(rows: Iterable[Sequence[Value]]) -> str:
+    return "VALUES " + ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
+
+
+class Dialect:
+    """DuckDB and PostgreSQL know nothing of TIME, TAG and FIELD, so two views in `meta` say it."""
+
+    title: str
+    types: ClassVar[dict[DataType, str]]
+    catalog_help = (
+        "The view meta.tables lists the tables. meta.columns has table_name, position, "
+        "column_name, data_type and category (TIME, TAG or FIELD)."
+    )
+    property_names: tuple[str, ...] = (
+        "table_name",
+        "time_column",
+        "time_unit",
+        "tag_count",
+        "field_count",
+        "unique_key",
+    )
+    constant_query = "SELECT 1 AS one"
+
+    def tables_query(self) -> str:
+        """One row a table. The first column is its name."""
+        return "SELECT table_name FROM meta.tables ORDER BY table_name"
+
+    def columns_query(self, table: str) -> str:
+        """One row a column, in order: its name, its type and its category."""
+        return (
+            "SELECT column_name, data_type, category FROM meta.columns "
+            f"WHERE table_name = {literal(table)} ORDER BY position"
+        )
+
+    def properties_query(self, table: str) -> str:
+        return f"SELECT * FROM meta.tables WHERE table_name = {literal(table)}"
+
+    def properties(self, table: TableSchema) -> tuple[Value, ...]:
+        return (table.name, table.time, "ms", len(table.tags), len(table.fields), table.unique_key)
+
+    def stored_type(self, column: Column) -> str:
+        return self.types[column.type]
+
+    def create_table(self, table: TableSchema) -> str:
+        columns = ", ".join(f"{identifier(c.name)} {self.types[c.type]}" for c in table.columns)
+        return f"CREATE TABLE {identifier(table.name)} ({columns})"
+
+    def create_catalog(self, tables: Sequence[TableSchema]) -> list[str]:
+        columns = [
+            (table.name, position, column.name, column.type, column.category)
+            for table in tables
+            for position, column in enumerate(table.columns, start=1)
+        ]
+        return [
+            "CREATE SCHEMA meta",
+            f"CREATE VIEW meta.tables ({identifiers(self.property_names)}) AS "
+            + values_list(map(self.properties, tables)),
+            'CREATE VIEW meta.columns (table_name, "position", column_name, data_type, category) '
+            f"AS {values_list(columns)}",
+        ]
+
+    def matches(self, column: str, pattern: str) -> str:
+        """True where the regular expression is found anywhere in the value."""
+        raise NotImplementedError
+
+    def edge(self, table: TableSchema, field: str, *, last: bool) -> str:
+        """An aggregate: the field's first or last value that is not null."""
+        raise NotImplementedError
+
+
+def ordering(table: TableSchema, *, reverse: bool = False) -> str:
+    """By time, then tags, with nulls last."""
+    time, *others = map(identifier, table.order)
+    if reverse:
+        return ", ".join([f"{time} DESC", *(f"{name} DESC NULLS FIRST" for name in others)])
+    return ", ".join([time, *others])
+
+
+class DuckDbDialect(Dialect):
+    title = "DuckDB"
+    types: ClassVar = {
+        "INT64": "BIGINT",
+        "DOUBLE": "DOUBLE",
+        "BOOLEAN": "BOOLEAN",
+        "STRING": "VARCHAR",
+    }
+
+    def matches(self, column: str, pattern: str) -> str:
+        return f"regexp_matches({identifier(column)}, {literal(pattern)})"
+
+    def edge(self, table: TableSchema, field: str, *, last: bool) -> str:
+        if table.unique_key:
+            return f"arg_{'max' if last else 'min'}({identifiers([field, table.time])})"
+        return f"any_value({identifier(field)} ORDER BY {ordering(table, reverse=last)})"
+
+
+class PostgresDialect(Dialect):
+    title = "PostgreSQL"
+    types: ClassVar = {"INT64": "int8", "DOUBLE": "float8", "BOOLEAN": "bool", "STRING": "text"}
+
+    def matches(self, column: str, pattern: str) -> str:
+        return f"{identifier(column)} ~ {literal(pattern)}"
+
+    def edge(self, table: TableSchema, field: str, *, last: bool) -> str:
+        name, order = identifier(field), ordering(table, reverse=last)
+        return f"(array_agg({name} ORDER BY {order}) FILTER (WHERE {name} IS NOT NULL))[1]"
+
+
+DIALECTS: dict[str, Dialect] = {"duckdb": DuckDbDialect(), "postgres": PostgresDialect()}

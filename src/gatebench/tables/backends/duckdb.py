@@ -1,0 +1,69 @@
+"""Loading a snapshot into DuckDB."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import duckdb
+
+from gatebench.core.errors import GatebenchError, one_line
+from gatebench.tables.access import Access
+from gatebench.tables.backends.base import Backend
+from gatebench.tables.backends.dialect import DIALECTS, identifier
+from gatebench.tables.backends.duckdb_session import IN_MEMORY, new_instance, seal
+from gatebench.tables.names import STORE_FILE, load_folder
+from gatebench.tables.snapshot import Snapshot
+
+
+class DuckDbBackend(Backend):
+    version = f"DuckDB {duckdb.__version__}"
+
+    def locate(self, name: str, stored: Access) -> Access:
+        return replace(stored, location=str(load_folder(name, self.root).absolute() / STORE_FILE))
+
+    @contextmanager
+    def scratch(self, snapshot: Snapshot, *, for_programs: bool = False) -> Iterator[Access]:
+        if for_programs:
+            with super().scratch(snapshot) as access:
+                yield access
+            return
+        access = self._access(snapshot, f"memory:{secrets.token_hex(8)}")
+        with self._filled(access, ":memory:", snapshot) as connection:
+            seal(connection)
+            IN_MEMORY[access.location] = connection
+            try:
+                yield access
+            finally:
+                del IN_MEMORY[access.location]
+
+    def _create(self, name: str, snapshot: Snapshot, write_table: str | None = None) -> Access:
+        self._drop(name)
+        load_folder(name, self.root).mkdir(parents=True)
+        access = self.locate(name, self._access(snapshot, ""))
+        with self._filled(access, access.location, snapshot):
+            return replace(access, write_table=write_table)
+
+    def _drop(self, name: str) -> None:
+        shutil.rmtree(load_folder(name, self.root), ignore_errors=True)
+
+    def _access(self, snapshot: Snapshot, location: str) -> Access:
+        return Access("duckdb", snapshot.database, location, settings=dict(self.choice.settings))
+
+    def _filled(
+        self, access: Access, source: str, snapshot: Snapshot
+    ) -> closing[duckdb.DuckDBPyConnection]:
+        try:
+            connection = new_instance(access, source, read_only=False)
+        except duckdb.Error as error:
+            raise GatebenchError(f"DuckDB: {one_line(error)}. Check `tables.settings`.") from None
+        connection.begin()
+        for table in snapshot.tables:
+            connection.register("incoming/rows", table.data)
+            connection.execute(f'CREATE TABLE {identifier(table.name)} AS FROM "incoming/rows"')
+            connection.unregister("incoming/rows")
+        for statement in DIALECTS["duckdb"].create_catalog([t.schema for t in snapshot.tables]):
+            connection.execute(statement)
+        connection.commit()
+        return closing(connection)

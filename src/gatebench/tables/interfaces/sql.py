@@ -1,0 +1,37 @@
+"""The `sql` arm: one statement, in the backend's own dialect."""
+
+from gatebench.tables.access import Access
+from gatebench.tables.backends.session import refuse
+from gatebench.tables.interfaces.arm import ConnectedArm, Text
+from gatebench.tables.interfaces.output import FORMAT_HELP, Format, render
+
+_USAGE = """\
+Send one read-only {engine} SQL statement. You are connected to the database {database}, so name \
+tables without a prefix.
+Each table has one TIME column (integer milliseconds since 1970 UTC), TAG columns that name an \
+entity, and FIELD columns with its readings.
+{catalog}
+Output is {output}.
+Writes, several statements, and functions that reach files or settings are refused."""
+
+
+class SqlArm(ConnectedArm):
+    def __init__(self, access: Access, output: Format) -> None:
+        super().__init__("sql", access, output)
+
+    def usage(self) -> str:
+        return _USAGE.format(
+            engine=self.dialect.title,
+            database=self.access.database,
+            catalog=self.dialect.catalog_help,
+            output=FORMAT_HELP[self.output],
+        )
+
+    def _answer(self, command: str, deadline: float, stdin: str) -> Text:
+        if self.session.classify(command) == "read":
+            with self.session.query(command, deadline) as rows:
+                yield from render(rows, self.output)
+        elif self.access.write_table is None:
+            raise refuse("this is a write")
+        else:
+            self.session.write(command, deadline)

@@ -1,0 +1,47 @@
+"""What snapshots are called and where they are kept. Light enough for the Snakefile."""
+
+from itertools import permutations
+from pathlib import Path
+
+ROOT = Path("results/tables")
+STORE_FILE = "store.duckdb"
+
+BASIC = "basic"
+BASIC_DATABASE = "plant"
+BASIC_TABLES = ("series_a", "series_b", "series_c")
+ROLES = ("target", "no_humidity", "no_temperature")
+
+# For each permutation snapshot, the name of the table that plays each role.
+BASIC_SNAPSHOTS = {
+    f"{BASIC}-{number}": dict(zip(ROLES, names, strict=True))
+    for number, names in enumerate(permutations(BASIC_TABLES), start=1)
+}
+DEFAULT_SNAPSHOT = f"{BASIC}-1"
+
+
+def fixture_of(snapshot: str) -> str:
+    return BASIC if snapshot in BASIC_SNAPSHOTS else snapshot
+
+
+def fixture_folder(fixture: str, root: Path = ROOT) -> Path:
+    return root / "fixtures" / fixture
+
+
+def snapshot_folder(snapshot: str, root: Path = ROOT) -> Path:
+    return root / "snapshots" / snapshot
+
+
+def load_folder(snapshot: str, root: Path = ROOT) -> Path:
+    return root / "loads" / snapshot
+
+
+def receipt_file(snapshot: str, root: Path = ROOT) -> Path:
+    return load_folder(snapshot, root) / "load.json"
+
+
+def access_file(snapshot: str, root: Path = ROOT) -> Path:
+    return load_folder(snapshot, root) / "access.json"
+
+
+def server_folder(backend: str, root: Path = ROOT) -> Path:
+    return root / "servers" / backend

@@ -1,0 +1,54 @@
+"""What the Snakefile needs to know about snapshots. Nothing heavy is imported."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from gatebench.config.tables import BackendChoice
+from gatebench.core.files import read_json
+from gatebench.core.fingerprint import code_fingerprint
+from gatebench.servers.access import probe
+from gatebench.servers.base import Unavailable
+from gatebench.tables.names import ROOT, STORE_FILE, load_folder, receipt_file, server_folder
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """`builder` is `"module:function"`. Called with `arguments`, it returns a Snapshot.
+
+    The fixture is made again when the arguments, the module's code or one of `files` changes.
+    """
+
+    builder: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    files: Sequence[str] = ()
+
+    def code(self) -> str:
+        return code_fingerprint(self.builder.partition(":")[0])
+
+
+def engine_identity(choice: BackendChoice) -> str:
+    """Changes when the engine appears, goes, moves or is upgraded."""
+    if choice.backend == "duckdb":
+        return version("duckdb")
+    try:
+        return probe(choice.backend, choice).identity
+    except Unavailable:
+        return "unavailable"
+
+
+def load_generation(name: str, choice: BackendChoice, root: Path = ROOT) -> int:
+    """The receipt's own number while its data is there, and the next one once it is gone."""
+    if not receipt_file(name, root).exists():
+        return 0
+    receipt = read_json(receipt_file(name, root))
+    generation: int = receipt["generation"]
+    if "skipped" in receipt or receipt["choice"] != choice.backend_choice():
+        return generation
+    if choice.backend == "duckdb":
+        present = (load_folder(name, root) / STORE_FILE).exists()
+    else:
+        present = (server_folder(choice.backend, root) / "holds" / receipt["location"]).exists()
+    return generation if present else generation + 1
