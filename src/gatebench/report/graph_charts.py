@@ -79,7 +79,7 @@ def _titled(title: str, points: list[Point]) -> dict[str, Any]:
 
 def _lines(points: list[Point], across: str, systems: list[str]) -> dict[str, Any]:
     ticks = sorted({int(point[across]) for point in points})
-    logarithmic = across == "nodes" or ticks[-1] / ticks[0] > _WIDE_RANGE
+    logarithmic = across == "nodes" or ticks[-1] > _WIDE_RANGE * ticks[0] > 0
     x = {
         "field": across,
         "type": "quantitative",

@@ -1,0 +1,159 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from gatebench.config.graph import Dataset
+from gatebench.core.errors import GatebenchError
+from gatebench.graph.readers.graph_file import read_graph
+
+EDGES = [("1", "2"), ("1", "30"), ("2", "30"), ("30", "1")]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="edges.csv", directed=True, **keys):
+        if content is not None:
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_graph(Dataset(name="g", file=str(tmp_path / name), directed=directed, **keys))
+
+    return read
+
+
+def edges(read):
+    names = read.graph.nodes["name"].to_pylist()
+    return sorted((names[a], names[b]) for a, b in zip(read.graph.src, read.graph.dst, strict=True))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2\n1,30\n2,30\n30,1",
+        "src,dst\n30,1\n1,2\n1,30\n2,30\n",
+        "\ufeffSource;Target;Weight\r\n1;2;0,5\r\n1;30;1,5\r\n2;30;2\r\n30;1;\r\n;;\r\n",
+        "1;2;0,5\n1;30;1,5\n2;30;2,5\n30;1;0,1\n",
+        '# Nodes: 3, "Edges: 4\n# FromNodeId\tToNodeId\n1\t2\n1\t30\n\n2\t30\n30\t1\n',
+        "% konect\n 1   2\n 1  30 \n 2\t30\n30   1\n",
+        "Who follows whom, 2024\n\nFROM|TO\n1|2\n1|30\n2|30\n30|1\n",
+        "Links from A to B\nfrom to\n1 2\n1 30\n2 30\n30 1\n",
+        "Export,,\n,,\nfollower,followee,weight\n1,2,9\n1,30,9\n2,30,9\n30,1,9\n",
+        "sep=;\na;b\n1;2\n1;30\n2;30\n30;1\n",
+        '"weight","target","source"\r"9","2","1"\r"9","30","1"\r"9","30","2"\r"9","1","30"\r',
+        ",u,v\n0,1,2\n1,1,30\n2,2,30\n3,30,1\n",
+        "1, 2\n1, 30\n2, 30,\n30 , 1\n",
+        "Person.id|Person.id|creationDate\n1|2|x\n1|30|x\n2|30|x\n30|1|x\n",
+        "creationDate|Person1Id|Person2Id\nx|1|2\nx|1|30\nx|2|30\nx|30|1\n",
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_same_graph(read, text):
+    assert edges(read(text)) == EDGES
+
+
+def test_gzip_parquet_and_another_encoding_give_the_same_hash(read, tmp_path):
+    text = "".join(f"{a},{b}\n" for a, b in EDGES)
+    frame = pd.DataFrame(EDGES, columns=["src", "dst"]).astype({"src": int, "dst": float})
+    frame[["dst", "src"]].to_parquet(tmp_path / "edges.parquet")
+    forms = [
+        read(text),
+        read(gzip.compress(text.encode()), "edges.txt.gz"),
+        read(None, "edges.parquet"),
+        read(text.encode("utf-16"), encoding="utf-16"),
+    ]
+    assert len({form.graph.content_hash() for form in forms}) == 1
+
+
+def test_ids_stay_as_they_are_spelt(read):
+    assert edges(read("007,7\n18446744073709551615,9007199254740993\n")) == [
+        ("007", "7"),
+        ("18446744073709551615", "9007199254740993"),
+    ]
+    assert edges(read('src,dst\n"Smith, ""J""",東京\nNA,null\nC#,New York\n')) == [
+        ("C#", "New York"),
+        ("NA", "null"),
+        ('Smith, "J"', "東京"),
+    ]
+    assert edges(read("ann,bo\nbo,cy\n")) == [("ann", "bo"), ("bo", "cy")]
+
+
+def test_ldbc_entities_of_two_kinds_are_not_merged(read):
+    assert edges(read("Person.id|Post.id\n5|5\n")) == [("Person:5", "Post:5")]
+
+
+def test_an_undirected_row_is_an_edge_each_way_and_the_reading_is_recorded(read):
+    result = read("Title\n# note\nsrc,dst\n1,2\n2,2\n", directed=False)
+    assert edges(result) == [("1", "2"), ("2", "1"), ("2", "2")]
+    reading = result.reading
+    assert (reading.rows, reading.title_lines, reading.comment_lines) == (2, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "key", "settled", "expected"),
+    [
+        ("ann,bo\ncy,di\n", "header", {"header": False}, [("ann", "bo"), ("cy", "di")]),
+        ("ann,bo\ncy,di\n", "header", {"header": True}, [("cy", "di")]),
+        ("n,a,b\n0,1,2\n", "source", {"source": "B", "target": "a"}, [("2", "1")]),
+        ("n,a,b\n0,1,2\n", "source", {"source": 2, "target": 3}, [("1", "2")]),
+        ("a,b;c\nc,d;e\n", "delimiter", {"delimiter": ";", "header": True}, [("c,d", "e")]),
+        ("src,dst\n#a,b\nb,c\n", "comments", {"comments": False}, [("#a", "b"), ("b", "c")]),
+        ("1,2\n3,4\nx,1", "mixed_ids", {"mixed_ids": True}, [("1", "2"), ("3", "4"), ("x", "1")]),
+        ("8,9\nsrc,dst\n1,2\n", "skip_lines", {"skip_lines": 1}, [("1", "2")]),
+        ("src,dst\né,b\n".encode("cp1252"), "encoding", {"encoding": "cp1252"}, [("é", "b")]),
+    ],
+)
+def test_an_ambiguous_file_names_the_key_that_settles_it(read, text, key, settled, expected):
+    with pytest.raises(GatebenchError, match=f"`{key}"):
+        read(text)
+    assert edges(read(text, **settled)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "holds no edges"),
+        ("src,dst\n", "holds no edges"),
+        ("1\n2\n", "does not hold two ids"),
+        ("1,2\n\n3\n4,5\n", "line 3 has 1 columns"),
+        ("7,\n1,2\n3,4\n", "header|line 1"),
+        ("src,dst\n1,2\n3,\n", "line 3 lacks"),
+        ("src,dst\na,b\nSmith, J,b\nb,c\n", "line 3 has 3 columns"),
+        ('src,dst\na,b\n"c,d\ne,f\n', "quotes"),
+        ("src,dst\na,b\nsrc,dst\nb,c\n", "line 3 repeats the header"),
+        ("src,dst\na,b\0\n", "NUL"),
+        ("1," + "2" * 2_000_000, "over a million"),
+    ],
+    ids=range(11),
+)
+def test_a_broken_row_is_never_dropped(read, text, cause):
+    with pytest.raises(GatebenchError, match=cause):
+        read(text)
+
+
+def test_a_cut_gzip_and_a_parquet_with_nulls_are_refused(read, tmp_path):
+    with pytest.raises(GatebenchError, match="not a whole gzip"):
+        read(gzip.compress(b"1,2\n" * 50)[:-6], "edges.csv.gz")
+    pd.DataFrame({"src": [1, None], "dst": [2, 3]}).to_parquet(tmp_path / "edges.parquet")
+    with pytest.raises(GatebenchError, match="'src' is empty in 1 rows"):
+        read(None, "edges.parquet")
+    pd.DataFrame({"src": [2.0**60], "dst": [2]}).to_parquet(tmp_path / "edges.parquet")
+    with pytest.raises(GatebenchError, match="exact whole numbers"):
+        read(None, "edges.parquet")
+
+
+def test_graphalytics_properties_give_direction_lone_vertices_and_a_count_to_check(read, tmp_path):
+    (tmp_path / "g.v").write_text("1\n2\n9\n")
+    (tmp_path / "g.properties").write_text("graph.g.directed = false\ngraph.g.meta.edges = 1\n")
+    for name, content in (("g.e", "1 2 0.5\n"), ("g.properties", None)):
+        result = read(content, name, directed=None)
+        assert edges(result) == [("1", "2"), ("2", "1")]
+        assert len(result.graph.nodes) == 3
+    with pytest.raises(GatebenchError, match="contradicts"):
+        read(None, "g.properties", directed=True)
+    with pytest.raises(GatebenchError, match=r"has 2 edges, but .* says 1"):
+        read("1 2\n2 9\n", "g.e", directed=None)
+
+
+def test_direction_must_be_stated_and_the_file_must_exist(read):
+    with pytest.raises(GatebenchError, match="`directed: true`"):
+        read("1,2\n", directed=None)
+    with pytest.raises(GatebenchError, match="there is no file"):
+        read(None, "absent.csv")

@@ -1,0 +1,98 @@
+from itertools import chain, repeat
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gatebench.config.graph import Sampling
+from gatebench.core.stats import interval_around
+from gatebench.graph import timing
+from gatebench.graph.generators import generate
+from gatebench.graph.outcomes import Measured
+from gatebench.graph.ranking import rank
+from graph_support import Bench
+from support import require_server
+
+
+@pytest.fixture
+def taking(monkeypatch):
+    """Makes calls that take the given seconds, on a clock that only they advance."""
+    now = [0.0]
+    monkeypatch.setattr(timing, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(timing, "perf_counter_ns", lambda: round(now[0] * 1e9))
+
+    def taking(seconds):
+        def call():
+            now[0] += next(seconds)
+
+        return call
+
+    return taking
+
+
+def test_warm_up_goes_on_while_times_fall(taking):
+    falling = chain(np.geomspace(0.1, 0.003, 60), repeat(0.003))
+    samples, settled = timing.warm_up([taking(falling)], 0, budget_s=60, round_s=0)
+    assert settled
+    assert 60 <= len(samples.nanoseconds) <= 75
+
+
+def test_warm_up_stays_within_its_budget(taking):
+    samples, settled = timing.warm_up([taking(repeat(1.0))], 1000, budget_s=3.5, round_s=1)
+    assert (len(samples.nanoseconds), settled) == (3, False)
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(0.1, 12), (1.0, 9), (60.0, 3)])
+def test_a_slow_cell_gets_fewer_samples_but_always_whole_rounds(taking, seconds, expected):
+    calls = [taking(repeat(seconds))] * 3
+    assert len(timing.take_samples(calls, 10, budget_s=10).nanoseconds) == expected
+
+
+def test_the_published_figures_are_those_of_the_kept_samples(tmp_path):
+    require_server("postgres")
+    bench = Bench(tmp_path, generate("random", 300, 3, 1), [10, 20, 30], [2])
+    cell = bench.run("cte", sampling=Sampling(runs=20, blocks=3))["reach2hop"]
+    result = bench.result()
+
+    samples = pd.read_parquet(result.samples).query("query == 'reach2hop'")
+    timed = samples[~samples.warmup]
+    assert cell.runs == len(timed) >= 20
+    assert timed.start.value_counts().to_dict() == dict.fromkeys([10, 20, 30], len(timed) / 3)
+    assert set(samples[samples.warmup].block) == {0, 1, 2}
+    published = [cell.median_ms, cell.p95_ms, cell.min_ms, *cell.block_medians_ms]
+    computed = [*timed.ms.quantile([0.5, 0.95, 0]), *timed.groupby("block").ms.median()]
+    assert published == pytest.approx(computed, rel=1e-5)
+    assert cell.ci95_ms[0] < cell.median_ms < cell.ci95_ms[1]
+    # At most a few pages for each node that is expanded; summing the plan tree would give more.
+    assert 1 <= cell.buffers <= 40
+    system = result.systems["cte"]
+    assert min(system.protocol_floor_ms, system.store_bytes, system.load_edges_per_sec) > 0
+    assert system.settings["work_mem"] == "64MB"
+
+
+def test_two_results_of_one_second_are_both_kept(tmp_path):
+    bench = Bench(tmp_path, generate("chain", 5, 1, 0), [0], [1])
+    assert len({bench.result().kept_as for _ in range(3)}) == 3
+    assert len(list((tmp_path / "bench").glob("bench-5-*Z.json"))) == 3
+
+
+def test_the_block_interval_covers_the_truth_95_times_in_100():
+    rng = np.random.default_rng(0)
+    covered = 0
+    for _ in range(1000):
+        samples = np.exp(rng.normal(0, 0.1, (5, 1)) + rng.normal(0, 0.3, (5, 30)))
+        low, high = interval_around(np.median(samples), np.median(samples, axis=1))
+        covered += low <= 1 <= high
+    assert 925 <= covered <= 975
+
+
+@pytest.mark.parametrize(
+    ("other", "interval", "leaders"),
+    [(1.5, (1.4, 1.6), ["a"]), (1.5, (1.0, 2.2), ["a", "b"]), (1.1, (1.09, 1.11), ["a", "b"])],
+)
+def test_a_winner_must_be_clear_of_both_the_intervals_and_the_drift(other, interval, leaders):
+    timings = {
+        "b": Measured(median_ms=other, ci95_ms=interval),
+        "a": Measured(median_ms=1, ci95_ms=(0.99, 1.01)),
+    }
+    assert rank(timings).leaders == leaders

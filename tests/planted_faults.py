@@ -1,0 +1,128 @@
+"""Real engines, each with one fault planted. Worker processes import them from here."""
+
+import os
+import signal
+
+from gatebench.graph.engines.base import Wording
+from gatebench.graph.engines.postgres import OnPostgres
+from gatebench.graph.engines.sqlite import Sqlite
+from gatebench.graph.model import Graph
+from gatebench.graph.queries import Query
+
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n WHERE i < 0"
+
+
+class Reworded(Sqlite):
+    def reword(self, ids, query):
+        raise NotImplementedError
+
+    def wording(self, query):
+        ids = super().wording(query).ids
+        if query.hops:
+            ids = self.reword(ids, query)
+        return Wording(ids, self.counting(ids))
+
+
+class OneHopTooDeep(Reworded):
+    def reword(self, ids, query):
+        return Sqlite.wording(self, Query(query.kind, query.hops + 1)).ids
+
+
+class Backwards(Reworded):
+    def reword(self, ids, query):
+        return ids.replace("src", "was").replace("dst", "src").replace("was", "dst")
+
+
+class WrongForTheLastStart(Reworded):
+    def reword(self, ids, query):
+        return f"{ids} AND :start <> 30"
+
+
+class RightCountOfWrongNodes(Reworded):
+    def reword(self, ids, query):
+        return f"SELECT id + 1 FROM ({ids})"
+
+
+class Duplicates(Reworded):
+    def reword(self, ids, query):
+        return f"SELECT id FROM ({ids}) UNION ALL SELECT min(id) FROM ({ids})"
+
+
+class Empty(Reworded):
+    def reword(self, ids, query):
+        return f"{ids} AND 0"
+
+
+class Text(Reworded):
+    def reword(self, ids, query):
+        return f"SELECT CAST(id AS TEXT) FROM ({ids})"
+
+
+class Broken(Reworded):
+    def reword(self, ids, query):
+        return "SELECT id FROM nowhere"
+
+
+class EndlessAtTwoHops(Reworded):
+    def reword(self, ids, query):
+        return ENDLESS if query.hops == 2 else ids
+
+
+class LosesEdges(Sqlite):
+    def load(self, graph):
+        super().load(Graph(graph.nodes, graph.edges.slice(0, len(graph.edges) - 3)))
+
+
+class WrongLateInTiming(Sqlite):
+    """Right in the gate and in its first timed calls."""
+
+    calls = 0
+
+    def bind(self, text, start):
+        call = super().bind(text, start)
+
+        def sometimes_stale():
+            self.calls += 1
+            return [(0,)] if self.calls > 3 else call()
+
+        return sometimes_stale if "count(*)" in text and "reached" in text else call
+
+
+class ChangesDataWhenTimed(Sqlite):
+    def bind(self, text, start):
+        if "count(*)" in text:
+            with self.db:
+                self.db.execute("UPDATE nodes SET name = 'changed' WHERE id = 0")
+        return super().bind(text, start)
+
+
+class DiesAtTwoHops(Sqlite):
+    def bind(self, text, start):
+        if "depth < 2" in text:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().bind(text, start)
+
+
+class EndlessWhenTimedAtTwoHops(Sqlite):
+    def wording(self, query):
+        wording = super().wording(query)
+        return Wording(wording.ids, ENDLESS) if query.hops == 2 else wording
+
+
+class HasABug(Sqlite):
+    def wording(self, query):
+        raise KeyError("a bug in the adapter")
+
+
+class IgnoresItsTimeout(OnPostgres):
+    """Its 2-hop query runs on. Every other statement is wrong while that one is still running."""
+
+    def connect(self, timeout_s):
+        super().connect(3600)
+
+    def wording(self, query):
+        if query == Query("reach", 2):
+            return Wording("SELECT 1 FROM pg_sleep(3600)", "")
+        ids = super().wording(query).ids
+        idle = "NOT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')"
+        return Wording(f"{ids} WHERE {idle}" if query.kind == "paths" else ids, self.counting(ids))
