@@ -1,0 +1,165 @@
+"""Read a folder of kept results, including those of older harnesses."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from gatebench.core.errors import GatebenchError, one_line
+from gatebench.graph.outcomes import Errored, Failure, Measured, Outcome, Void
+from gatebench.graph.result_file import FORMAT_VERSION, Correctness, GraphResult, SystemResult
+
+BASELINE = "baseline.json"
+# The two reasons for a void that do not say which system was wrong.
+CONTRADICTED = "the systems of its run counted differently, so none keeps its time"
+UNEXPLAINED = "its file marks this query as not agreed, without saying which system was wrong"
+
+_NAME = re.compile(r"bench-[0-9]+-[0-9]{8}T[0-9]{6}Z\.json")
+_FAILURE_KEYS = {"void", "timeout_s", "crashed", "not_attempted", "error"}
+_FAILURE: TypeAdapter[Failure] = TypeAdapter(Failure)
+
+
+class NotAResult(GatebenchError):
+    def __init__(self, file: Path, reason: str) -> None:
+        super().__init__(f"cannot read {file}: {reason}")
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Run:
+    file: Path
+    result: GraphResult
+
+    @property
+    def samples(self) -> Path:
+        """By position, not by the path in the file: a folder may be moved, or come from anyone."""
+        return self.file.parent / "samples" / f"{self.file.stem}.parquet"
+
+
+@dataclass(frozen=True)
+class Ignored:
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Kept:
+    # Oldest first.
+    runs: list[Run]
+    ignored: list[Ignored]
+
+
+def kept_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*") if file.is_file() and file.name != BASELINE)
+
+
+def read_kept(folder: Path) -> Kept:
+    runs, ignored = [], []
+    for file in kept_files(folder):
+        try:
+            if not _NAME.fullmatch(file.name):
+                raise NotAResult(file, "its name is not bench-<nodes>-<YYYYMMDDTHHMMSSZ>.json")
+            runs.append(Run(file, read_result(file)))
+        except NotAResult as error:
+            ignored.append(Ignored(file.name, error.reason))
+    # Sorted by name already, which orders results of the same second.
+    return Kept(sorted(runs, key=lambda run: run.result.generated_at), ignored)
+
+
+def read_result(file: Path) -> GraphResult:
+    """A result of any harness. A time that the file's own `correctness` disputes is void."""
+    try:
+        return _parse(file.read_bytes())
+    except (OSError, ValueError, OverflowError, RecursionError) as error:
+        raise NotAResult(file, _reason(error)) from None
+
+
+def _parse(content: bytes) -> GraphResult:
+    given = json.loads(content, object_hook=_without_nulls, parse_constant=lambda _: None)
+    if not isinstance(given, dict):
+        raise ValueError("it holds no JSON object")
+    if isinstance(version := given.get("format_version"), int) and version > FORMAT_VERSION:
+        raise ValueError(f"its format_version is {version}; upgrade gatebench to read it")
+    for system in _objects(given.get("systems")):
+        if isinstance(cells := system.get("queries"), dict):
+            system["queries"] = {label: _outcome(cell) for label, cell in cells.items()}
+    result = GraphResult.model_validate(given)
+    if result.scale.nodes < 1:
+        raise ValueError("its graph has no nodes")
+    systems = {name: _proven(name, system, result) for name, system in result.ran.items()}
+    return result.model_copy(
+        update={"generated_at": _in_utc(result.generated_at), "systems": result.systems | systems}
+    )
+
+
+def _in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def counts(check: Correctness) -> dict[str, str]:
+    """The answers that are not failures."""
+    return {name: said for name, said in check.answers.items() if not said.startswith("error:")}
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"it is half-written or not JSON (line {error.lineno})"
+    if isinstance(error, ValidationError):
+        last = error.errors()[-1]
+        return one_line(f"it is no result file ({'.'.join(map(str, last['loc']))}: {last['msg']})")
+    return one_line(error.strerror or "" if isinstance(error, OSError) else error)
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    """A null says no more than an absent field, and every optional field has a default."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _objects(mapping: object) -> list[dict[str, Any]]:
+    values = mapping.values() if isinstance(mapping, dict) else ()
+    return [value for value in values if isinstance(value, dict)]
+
+
+def _outcome(cell: Any) -> Outcome:
+    """One odd cell does not cost a file its other cells."""
+    unreadable = Errored(error="its file records neither a usable time nor a failure")
+    if not isinstance(cell, dict):
+        return unreadable
+    try:
+        if _FAILURE_KEYS & cell.keys():
+            return _FAILURE.validate_python(cell)
+        if isinstance(cell.get("buffers"), float):
+            cell["buffers"] = round(cell["buffers"])
+        timing = Measured.model_validate(cell)
+    except (ValidationError, OverflowError):
+        return Void(void=str(cell["void"])) if "void" in cell else unreadable
+    return timing if timing.median_ms > 0 else unreadable
+
+
+def _proven(name: str, system: SystemResult, result: GraphResult) -> SystemResult:
+    cells = {
+        label: (isinstance(cell, Measured) and _objection(name, label, result)) or cell
+        for label, cell in system.queries.items()
+    }
+    host = system.host or result.environment.get("host")
+    return system.model_copy(update={"queries": cells, "host": host and str(host)})
+
+
+def _objection(name: str, label: str, result: GraphResult) -> Failure | None:
+    """Why the file's own `correctness` does not back a time that the file holds."""
+    if (check := result.correctness.get(label)) is None:
+        return None
+    counted = counts(check)
+    if name in counted and check.expected not in (None, counted[name]):
+        return Void(void=f"it counted {counted[name]} where {check.expected} is right")
+    voided = any(isinstance(other.queries.get(label), Void) for other in result.ran.values())
+    if not check.agree and not (voided and result.format_version):
+        differ = len({*counted.values(), check.expected} - {None}) > 1
+        return Void(void=CONTRADICTED if differ else UNEXPLAINED)
+    if name in check.answers and name not in counted:
+        return Errored(error=f"its answer was never checked ({check.answers[name]})")
+    return None
