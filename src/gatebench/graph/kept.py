@@ -1,6 +1,7 @@
 """Read a folder of kept results, including those of older harnesses."""
 
 import json
+import math
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,9 +15,11 @@ from gatebench.graph.outcomes import Errored, Failure, Measured, Outcome, Void
 from gatebench.graph.result_file import FORMAT_VERSION, Correctness, GraphResult, SystemResult
 
 BASELINE = "baseline.json"
-# The two reasons for a void that do not say which system was wrong.
 CONTRADICTED = "the systems of its run counted differently, so none keeps its time"
 UNEXPLAINED = "its file marks this query as not agreed, without saying which system was wrong"
+CONFLICTING = "runs of this dataset counted differently, and none records the right count"
+# A void for one of these reasons does not show that its own system was wrong.
+DISPUTES = (CONTRADICTED, UNEXPLAINED, CONFLICTING)
 
 _NAME = re.compile(r"bench-[0-9]+-[0-9]{8}T[0-9]{6}Z\.json")
 _FAILURE_KEYS = {"void", "timeout_s", "crashed", "not_attempted", "error"}
@@ -79,7 +82,9 @@ def read_result(file: Path) -> GraphResult:
 
 
 def _parse(content: bytes) -> GraphResult:
-    given = json.loads(content, object_hook=_without_nulls, parse_constant=lambda _: None)
+    given = json.loads(
+        content, object_hook=_without_nulls, parse_float=_finite, parse_constant=_finite
+    )
     if not isinstance(given, dict):
         raise ValueError("it holds no JSON object")
     if isinstance(version := given.get("format_version"), int) and version > FORMAT_VERSION:
@@ -112,6 +117,10 @@ def _reason(error: Exception) -> str:
         last = error.errors()[-1]
         return one_line(f"it is no result file ({'.'.join(map(str, last['loc']))}: {last['msg']})")
     return one_line(error.strerror or "" if isinstance(error, OSError) else error)
+
+
+def _finite(text: str) -> float | None:
+    return number if math.isfinite(number := float(text)) else None
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
