@@ -15,6 +15,8 @@ class Target(Record):
     fixture: Path
     store: Path
     load_timeout_s: float = 3600
+    # Whether other processes have the store open too.
+    shared: bool = False
 
 
 def retry_marker(receipt: Path) -> Path:
