@@ -1,6 +1,6 @@
 # The default run. Every key is described in docs/config.md.
 seed: 42
-suites: [graph]
+suites: [graph, commands]
 
 graph:
   datasets:
@@ -10,3 +10,6 @@ graph:
   workloads: [reach]
   runs: 10
   query_timeout_s: 120
+
+tables: {backend: duckdb, arms: [sql, fs], devices: 4, points: 1000}
+commands: {warmup: 2, repeats: 5, include_write: false}

@@ -16,8 +16,8 @@ from gatebench.config.base import (
     refuse_repeats,
 )
 from gatebench.core.errors import unknown
+from gatebench.tables.names import BUILT_IN_ARMS
 
-BUILT_IN_ARMS = ("sql", "fs")
 MAX_ROWS = 10_000_000
 
 ReadScenario = Literal[
@@ -146,6 +146,9 @@ class CommandsConfig(Section):
     repeats: Count = Field(5, description="Timed pairs per scenario and mode.")
     include_write: bool = Field(False, description="Also time a write, into a table of its own.")
     timeout_s: Seconds = Field(30, description="The time limit of one command.")
+    max_output_mb: float = Field(
+        256, gt=0, le=4000, description="A command that prints more is stopped, and has failed."
+    )
     scenarios: Annotated[list[ReadScenario], BeforeValidator(_once_each)] = Field(
         list(get_args(ReadScenario)), description="The read scenarios to run."
     )

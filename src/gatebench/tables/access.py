@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from gatebench.core.errors import GatebenchError
 from gatebench.core.files import read_json, write_secret
 
 
@@ -31,6 +32,9 @@ class Access:
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        stored = read_json(file)
-        del stored["format_version"]
-        return cls(**stored)
+        try:
+            stored = read_json(file)
+            del stored["format_version"]
+            return cls(**stored)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise GatebenchError(f"cannot read {file} as an access file: {error}") from None

@@ -1,10 +1,11 @@
-"""What snapshots are called and where they are kept. Light enough for the Snakefile."""
+"""What things are called, and where snapshots are kept. Light enough for the Snakefile."""
 
 from itertools import permutations
 from pathlib import Path
 
 ROOT = Path("results/tables")
-STORE_FILE = "store.duckdb"
+
+BUILT_IN_ARMS = ("sql", "fs")
 
 BASIC = "basic"
 BASIC_DATABASE = "plant"
@@ -17,6 +18,20 @@ BASIC_SNAPSHOTS = {
     for number, names in enumerate(permutations(BASIC_TABLES), start=1)
 }
 DEFAULT_SNAPSHOT = f"{BASIC}-1"
+
+SCENARIO_TITLES = {
+    "floor": "floor",
+    "point": "point lookup",
+    "range": "time range",
+    "head": "first rows",
+    "scan": "full scan",
+    "count": "count",
+    "aggregate": "aggregate",
+    "schema": "schema",
+    "metadata": "table metadata",
+    "tables": "list tables",
+    "write": "write",
+}
 
 
 def fixture_of(snapshot: str) -> str:
@@ -37,6 +52,10 @@ def load_folder(snapshot: str, root: Path = ROOT) -> Path:
 
 def receipt_file(snapshot: str, root: Path = ROOT) -> Path:
     return load_folder(snapshot, root) / "load.json"
+
+
+def store_file(snapshot: str, root: Path = ROOT) -> Path:
+    return load_folder(snapshot, root).absolute() / "store.duckdb"
 
 
 def access_file(snapshot: str, root: Path = ROOT) -> Path:

@@ -11,7 +11,7 @@ from gatebench.core.files import read_json
 from gatebench.core.fingerprint import code_fingerprint
 from gatebench.servers.access import probe
 from gatebench.servers.base import Unavailable
-from gatebench.tables.names import ROOT, STORE_FILE, load_folder, receipt_file, server_folder
+from gatebench.tables.names import ROOT, receipt_file, server_folder, store_file
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def load_generation(name: str, choice: BackendChoice, root: Path = ROOT) -> int:
     if "skipped" in receipt or receipt["choice"] != choice.backend_choice():
         return generation
     if choice.backend == "duckdb":
-        present = (load_folder(name, root) / STORE_FILE).exists()
+        present = store_file(name, root).exists()
     else:
         present = (server_folder(choice.backend, root) / "holds" / receipt["location"]).exists()
     return generation if present else generation + 1

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from gatebench.config.base import Settings
 from gatebench.config.tables import BackendChoice
 from gatebench.core.errors import GatebenchError
 from gatebench.core.files import read_json
@@ -38,6 +39,7 @@ class Backend(ABC):
         access.save(access_file(name, self.root))
         return {
             "engine": self.version,
+            "settings": self.settings(),
             "location": access.location,
             "load_seconds": load_seconds,
             "refused_writes": refused_writes,
@@ -90,6 +92,10 @@ class Backend(ABC):
             yield self._create(name, snapshot, write_table)
         finally:
             self._drop(name)
+
+    @abstractmethod
+    def settings(self) -> Settings:
+        """All that differs from the engine's defaults, for the report."""
 
     @abstractmethod
     def locate(self, name: str, stored: Access) -> Access:

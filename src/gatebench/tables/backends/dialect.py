@@ -68,6 +68,10 @@ class Dialect:
     def properties(self, table: TableSchema) -> tuple[Value, ...]:
         return (table.name, table.time, "ms", len(table.tags), len(table.fields), table.unique_key)
 
+    def catalog_type(self, column: Column) -> str:
+        """The type as `columns_query` gives it."""
+        return column.type
+
     def stored_type(self, column: Column) -> str:
         return self.types[column.type]
 

@@ -8,20 +8,24 @@ from dataclasses import replace
 
 import duckdb
 
+from gatebench.config.base import Settings
 from gatebench.core.errors import GatebenchError, one_line
 from gatebench.tables.access import Access
 from gatebench.tables.backends.base import Backend
 from gatebench.tables.backends.dialect import DIALECTS, identifier
-from gatebench.tables.backends.duckdb_session import IN_MEMORY, new_instance, seal
-from gatebench.tables.names import STORE_FILE, load_folder
+from gatebench.tables.backends.duckdb_session import DEFAULT_SETTINGS, IN_MEMORY, new_instance, seal
+from gatebench.tables.names import load_folder, store_file
 from gatebench.tables.snapshot import Snapshot
 
 
 class DuckDbBackend(Backend):
     version = f"DuckDB {duckdb.__version__}"
 
+    def settings(self) -> Settings:
+        return DEFAULT_SETTINGS | self.choice.settings
+
     def locate(self, name: str, stored: Access) -> Access:
-        return replace(stored, location=str(load_folder(name, self.root).absolute() / STORE_FILE))
+        return replace(stored, location=str(store_file(name, self.root)))
 
     @contextmanager
     def scratch(self, snapshot: Snapshot, *, for_programs: bool = False) -> Iterator[Access]:

@@ -17,7 +17,7 @@ from gatebench.tables.failures import CommandError, timed_out
 # Scratch databases that live in this process's memory, by their `Access.location`.
 IN_MEMORY: dict[str, duckdb.DuckDBPyConnection] = {}
 
-_DEFAULT_SETTINGS = {"memory_limit": "2GB", "TimeZone": "UTC"}
+DEFAULT_SETTINGS: dict[str, Any] = {"memory_limit": "2GB", "TimeZone": "UTC"}
 _NO_EXTENSIONS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -28,8 +28,6 @@ _SEAL = """
 SET python_enable_replacements = false;
 SET temp_directory = '';
 SET enable_external_access = false;
-SET disabled_filesystems = 'LocalFileSystem';
-SET lock_configuration = true
 """
 
 _READING_NODES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
@@ -47,13 +45,15 @@ def new_instance(access: Access, source: str, *, read_only: bool) -> duckdb.Duck
     name = identifier(access.database)
     mode = " (READ_ONLY)" if read_only else ""
     connection.execute(f"ATTACH {literal(source)} AS {name}{mode}; USE {name}; DETACH memory")
-    for key, value in (_DEFAULT_SETTINGS | access.settings).items():
+    for key, value in (DEFAULT_SETTINGS | access.settings).items():
         connection.execute(f"SET GLOBAL {identifier(key)} = {literal(value)}")
     return connection
 
 
-def seal(connection: duckdb.DuckDBPyConnection) -> None:
-    connection.execute(_SEAL)
+def seal(connection: duckdb.DuckDBPyConnection, *, writable: bool = False) -> None:
+    # A commit opens the database's log, which is the one file that external access leaves in reach.
+    no_files = "" if writable else "SET disabled_filesystems = 'LocalFileSystem';"
+    connection.execute(f"{_SEAL}{no_files} SET lock_configuration = true")
 
 
 class DuckDbSession(Session):
@@ -64,10 +64,9 @@ class DuckDbSession(Session):
                 self._connection = IN_MEMORY[access.location].cursor()
                 self._connection.execute(f"USE {identifier(access.database)}")
             else:
-                self._connection = new_instance(
-                    access, access.location, read_only=access.write_table is None
-                )
-                seal(self._connection)
+                writable = access.write_table is not None
+                self._connection = new_instance(access, access.location, read_only=not writable)
+                seal(self._connection, writable=writable)
         except duckdb.Error as error:
             raise CommandError("connection", f"cannot open the database: {error}") from None
 

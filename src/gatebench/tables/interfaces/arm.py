@@ -82,6 +82,10 @@ class ConnectedArm(Arm):
             self._session = open_session(self.access)
         return self._session
 
+    def connect(self) -> None:
+        """Do now what the first command would have to. Raises CommandError."""
+        _ = self.session
+
     def close(self) -> None:
         session, self._session = self._session, None
         if session is not None:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from gatebench.tables.access import Access
 from gatebench.tables.backends.dialect import identifier
-from gatebench.tables.backends.session import Row, Rows
+from gatebench.tables.backends.session import Row, Rows, deadline_in
 from gatebench.tables.failures import CommandError
 from gatebench.tables.interfaces.arm import ConnectedArm, Text
 from gatebench.tables.interfaces.fs_append import insert_statement
@@ -53,6 +53,10 @@ class FsArm(ConnectedArm):
 
     def usage(self) -> str:
         return _USAGE.format(database=self.access.database, output=FORMAT_HELP[self.output])
+
+    def connect(self) -> None:
+        super().connect()
+        self._resolve("/", deadline_in())
 
     def _answer(self, command: str, deadline: float, stdin: str) -> Text:
         arguments = parse(command)

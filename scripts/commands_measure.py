@@ -1,0 +1,14 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gatebench.core.job import logged
+from gatebench.tables.commands.measure import run_measure
+from gatebench.tables.commands.plan import Order
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    run_measure(
+        Order(**snakemake.params.order), Path(snakemake.input.gate), Path(snakemake.output.receipt)
+    )

@@ -1,0 +1,74 @@
+"""The gate: each arm's output must be the oracle's before that arm is timed."""
+
+import logging
+from dataclasses import asdict
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from gatebench.config.tables import ArmConfig, Mode, Scenario
+from gatebench.core.files import read_json
+from gatebench.core.machine import describe_machine, utc_now
+from gatebench.servers.base import Unavailable
+from gatebench.tables.commands.bench import Bench, note_outage, open_bench
+from gatebench.tables.commands.plan import Order
+from gatebench.tables.commands.records import Failure, Receipt, Verdict
+from gatebench.tables.names import receipt_file
+
+logger = logging.getLogger(__name__)
+
+
+def run_gate(order: Order, file: Path) -> None:
+    found: dict[str, Any] = {"skipped": _load_skipped(order)}
+    if found["skipped"] is None:
+        try:
+            with open_bench(order) as bench:
+                found["parameters"] = asdict(bench.script.parameters)
+                cells = product(order.scenarios, order.commands.modes, order.arms)
+                found["verdicts"] = spread_voids(
+                    [_check(bench, *cell) for cell in cells if _can_run(*cell[1:])]
+                )
+            outage = bench.outage
+        except Unavailable as reason:
+            outage = found["skipped"] = str(reason)
+        if outage:
+            note_outage(file, outage)
+    Receipt(generated_at=utc_now(), machine=describe_machine(), **found).write(file)
+
+
+def spread_voids(verdicts: list[Verdict]) -> list[Verdict]:
+    """A wrong answer in one mode voids that arm's scenario in the other too."""
+    voids = {
+        (v.arm, v.scenario): v.failure for v in verdicts if v.failure and v.failure.status == "void"
+    }
+    return [
+        v.model_copy(update={"failure": v.failure or voids.get((v.arm, v.scenario))})
+        for v in verdicts
+    ]
+
+
+def _load_skipped(order: Order) -> str | None:
+    reason: str | None = read_json(receipt_file(order.snapshot, order.root)).get("skipped")
+    return reason
+
+
+def _can_run(mode: Mode, arm: ArmConfig) -> bool:
+    """An external program keeps no connection open."""
+    return mode == "process" or arm.program is None
+
+
+def _check(bench: Bench, scenario: Scenario, mode: Mode, arm: ArmConfig) -> Verdict:
+    command = bench.script.command(arm, scenario)
+    failure: Failure | None
+    if command is None:
+        reason = "the arm has no command for it: add one to its `commands`, or set `like`"
+        failure = Failure(status="not_attempted", reason=reason)
+    else:
+        with bench.lanes([arm], mode, scenario) as (lane,):
+            failure = bench.attempt(lane).failure
+            if scenario == "write":
+                failure = failure or bench.check_writes(lane, 1)
+    if failure:
+        logger.warning("%s, %s, %s: %s: %s", arm.name, scenario, mode, *dict(failure).values())
+    text = command.text if command else None
+    return Verdict(mode=mode, scenario=scenario, arm=arm.name, command=text, failure=failure)

@@ -1,0 +1,73 @@
+"""What the commands suite's jobs are told. Light enough for the Snakefile."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gatebench.config.base import Section
+from gatebench.config.tables import (
+    ArmConfig,
+    BackendChoice,
+    CommandsConfig,
+    Scenario,
+    TablesConfig,
+)
+from gatebench.tables.names import DEFAULT_SNAPSHOT, ROOT
+
+FOLDER = Path("results/commands")
+GATE = FOLDER / "stages" / "gate.json"
+MEASURE = FOLDER / "stages" / "measure.json"
+_TIMING_ONLY = {"warmup", "repeats"}
+
+
+class Order(Section):
+    seed: int
+    choice: BackendChoice
+    arms: list[ArmConfig]
+    commands: CommandsConfig
+    snapshot: str = DEFAULT_SNAPSHOT
+    root: Path = ROOT
+
+    @property
+    def scenarios(self) -> list[Scenario]:
+        write: list[Scenario] = ["write"] if self.commands.include_write else []
+        return ["floor", *self.commands.scenarios, *write]
+
+
+def order_for(
+    seed: int, tables: TablesConfig, commands: CommandsConfig, *, timed: bool = True
+) -> dict[str, Any]:
+    """The fields of an `Order`. The gate's leaves out what only timing depends on."""
+    return {
+        "seed": seed,
+        "choice": tables.backend_choice(),
+        "arms": [arm.model_dump(exclude={"usage"}) for arm in tables.arms],
+        "commands": commands.model_dump(exclude=None if timed else _TIMING_ONLY),
+    }
+
+
+def program_identities(arms: Sequence[ArmConfig]) -> list[str | None]:
+    """Changes when an arm's program, or a script that it is given, appears or is replaced."""
+    files = []
+    for program, *arguments in filter(None, (arm.program for arm in arms)):
+        files += [shutil.which(program) or "", *arguments]
+    return [_identity(Path(file)) for file in files]
+
+
+def outage_log(receipt: Path) -> Path:
+    """A stage that loses its server adds a line here, which makes the next run repeat it."""
+    return receipt.with_suffix(".outages")
+
+
+def outages(receipt: Path) -> int:
+    log = outage_log(receipt)
+    return log.read_bytes().count(b"\n") if log.exists() else 0
+
+
+def _identity(file: Path) -> str | None:
+    try:
+        status = file.stat()
+    except (OSError, ValueError):
+        return None
+    return f"{status.st_size} {status.st_mtime_ns}" if file.is_file() else None

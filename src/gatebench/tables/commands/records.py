@@ -1,0 +1,106 @@
+"""What the stages hand on, and the result. Only a `Timing` has a time."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from gatebench.config.tables import Mode, Scenario
+from gatebench.core.files import write_json
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @classmethod
+    def read(cls, file: Path) -> Self:
+        return cls.model_validate_json(file.read_bytes())
+
+    def write(self, file: Path) -> None:
+        write_json(file, self.model_dump(mode="json"))
+
+
+class Failure(Stored):
+    status: Literal["void", "error", "timeout", "crashed", "not_attempted"]
+    reason: str
+
+
+class Timing(Stored):
+    status: Literal["measured"] = "measured"
+    samples: int
+    mean_ms: float
+    median_ms: float
+    p95_ms: float
+    p99_ms: float
+    ops_per_s: float
+    output_bytes: int
+
+
+class Verdict(Stored):
+    """Whether one arm answers one scenario in one mode."""
+
+    mode: Mode
+    scenario: Scenario
+    arm: str
+    command: str | None
+    failure: Failure | None
+
+
+class Receipt(Stored):
+    """Of the gate, and of timing, where a cell that passed the gate can still fail."""
+
+    format_version: int = 1
+    generated_at: str
+    machine: dict[str, Any]
+    skipped: str | None = None
+    parameters: dict[str, Any] = {}
+    verdicts: list[Verdict] = []
+
+
+class Cell(Stored):
+    mode: Mode
+    scenario: Scenario
+    arm: str
+    command: str | None
+    outcome: Timing | Failure
+
+
+class Comparison(Stored):
+    """`ratio` is the geometric mean, over the pairs, of the arm's time over the baseline's."""
+
+    mode: Mode
+    scenario: Scenario
+    baseline: str
+    arm: str
+    pairs: int
+    ratio: float
+    ci95_low: float | None
+    ci95_high: float | None
+    winner: str | None
+
+
+class Metadata(Stored):
+    format_version: int = 1
+    generated_at: str
+    # Why nothing ran, and what to do about it.
+    skipped: str | None
+    seed: int
+    backend: str
+    server: str
+    engine: str | None
+    settings: dict[str, Any]
+    snapshot: str
+    content_hash: str | None
+    rows: int | None
+    parameters: dict[str, Any]
+    arms: list[dict[str, Any]]
+    method: dict[str, Any]
+    machine: dict[str, Any]
+    kept_as: str
+
+
+class Result(Stored):
+    format_version: int = 1
+    metadata: Metadata
+    cells: list[Cell]
+    comparisons: list[Comparison]

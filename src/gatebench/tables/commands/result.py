@@ -1,0 +1,146 @@
+"""The result stage: summaries, paired ratios, and a kept copy of all of it."""
+
+import shutil
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gatebench.core.files import read_json
+from gatebench.core.frames import write_csv
+from gatebench.core.stats import geometric_mean, interval_around
+from gatebench.tables.commands.plan import Order
+from gatebench.tables.commands.records import (
+    Cell,
+    Comparison,
+    Metadata,
+    Receipt,
+    Result,
+    Timing,
+    Verdict,
+)
+from gatebench.tables.names import receipt_file
+
+FILES = ("results.csv", "summary.csv", "comparison.csv", "metadata.json", "result.json")
+_SUMMARY_COLUMNS = ["mode", "scenario", "arm", *Timing.model_fields, "reason", "command"]
+
+
+def write_result(order: Order, measure_file: Path, folder: Path) -> Result:
+    receipt = Receipt.read(measure_file)
+    samples = pd.read_parquet(measure_file.with_suffix(".parquet"))
+    timed = samples[~samples["warmup"]]
+    cells = [_cell(verdict, timed) for verdict in receipt.verdicts]
+    kept = _new_folder(folder / "runs")
+    result = Result(
+        metadata=_metadata(order, receipt, kept),
+        cells=cells,
+        comparisons=list(_comparisons(cells, timed)),
+    )
+    summary = pd.DataFrame([dict(c) | dict(c.outcome) for c in cells], columns=_SUMMARY_COLUMNS)
+    ratios = pd.DataFrame(map(dict, result.comparisons), columns=list(Comparison.model_fields))
+    write_csv(folder / "results.csv", samples.round(6))
+    write_csv(folder / "summary.csv", summary.round(6).convert_dtypes())
+    write_csv(folder / "comparison.csv", ratios.round(6))
+    result.metadata.write(folder / "metadata.json")
+    result.write(folder / "result.json")
+    _keep(folder, kept)
+    return result
+
+
+def summarise(times_ms: ArrayLike, output_bytes: int) -> Timing:
+    times = np.asarray(times_ms, dtype=float)
+    median, p95, p99 = np.percentile(times, [50, 95, 99])
+    return Timing(
+        samples=times.size,
+        mean_ms=times.mean(),
+        median_ms=median,
+        p95_ms=p95,
+        p99_ms=p99,
+        ops_per_s=1000 / times.mean(),
+        output_bytes=output_bytes,
+    )
+
+
+def compare(baseline: Cell, other: Cell, ratios: ArrayLike) -> Comparison:
+    """`ratios` has the other's time over the baseline's, for each pair."""
+    ratio = geometric_mean(ratios)
+    interval = interval_around(ratio, ratios)
+    winner = None
+    if interval and not interval.low <= 1 <= interval.high:
+        winner = baseline.arm if ratio > 1 else other.arm
+    return Comparison(
+        mode=other.mode,
+        scenario=other.scenario,
+        baseline=baseline.arm,
+        arm=other.arm,
+        pairs=np.size(ratios),
+        ratio=ratio,
+        ci95_low=interval.low if interval else None,
+        ci95_high=interval.high if interval else None,
+        winner=winner,
+    )
+
+
+def _samples_of(cell: Cell | Verdict, timed: pd.DataFrame) -> pd.DataFrame:
+    own = (timed[["mode", "scenario", "arm"]] == (cell.mode, cell.scenario, cell.arm)).all(axis=1)
+    return timed[own].set_index("pair")
+
+
+def _cell(verdict: Verdict, timed: pd.DataFrame) -> Cell:
+    own = _samples_of(verdict, timed)
+    outcome = verdict.failure or summarise(own["wall_ms"], int(own["output_bytes"].max()))
+    return Cell(**verdict.model_dump(exclude={"failure"}), outcome=outcome)
+
+
+def _comparisons(cells: list[Cell], timed: pd.DataFrame) -> Iterator[Comparison]:
+    """The floors are different commands, so they are shown and not compared."""
+    baselines: dict[tuple[str, str], Cell] = {}
+    for cell in cells:
+        baseline = baselines.setdefault((cell.mode, cell.scenario), cell)
+        measured = all(isinstance(each.outcome, Timing) for each in (baseline, cell))
+        if measured and cell is not baseline and cell.scenario != "floor":
+            ours, theirs = (_samples_of(each, timed)["wall_ms"] for each in (cell, baseline))
+            yield compare(baseline, cell, ours / theirs)
+
+
+def _metadata(order: Order, receipt: Receipt, kept: Path) -> Metadata:
+    load = read_json(receipt_file(order.snapshot, order.root))
+    rows = {table["name"]: table["rows"] for table in load.get("tables", ())}
+    choice = order.choice
+    return Metadata(
+        generated_at=receipt.generated_at,
+        skipped=receipt.skipped,
+        seed=order.seed,
+        backend=choice.backend,
+        server="embedded" if choice.backend == "duckdb" else choice.server,
+        engine=load.get("engine"),
+        settings=load.get("settings", {}),
+        snapshot=order.snapshot,
+        content_hash=load.get("content_hash"),
+        rows=rows.get(receipt.parameters.get("table")),
+        parameters=receipt.parameters,
+        # Not `env`: a value in it may be a secret.
+        arms=[arm.model_dump(include={"name", "program", "format"}) for arm in order.arms],
+        method=order.commands.model_dump(),
+        machine=receipt.machine,
+        kept_as=str(kept),
+    )
+
+
+def _new_folder(runs: Path) -> Path:
+    now = datetime.now(UTC)
+    names = (runs / f"{now + timedelta(seconds=delay):%Y%m%dT%H%M%SZ}" for delay in count())
+    return next(name for name in names if not name.exists())
+
+
+def _keep(folder: Path, kept: Path) -> None:
+    """It appears whole. Renaming fails rather than replace a folder that has files."""
+    unfinished = kept.with_name(f".{kept.name}.partial")
+    unfinished.mkdir(parents=True, exist_ok=True)
+    for name in FILES:
+        shutil.copyfile(folder / name, unfinished / name)
+    unfinished.rename(kept)
