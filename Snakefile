@@ -8,6 +8,8 @@ configfile: "config/config.yaml"
 
 include: "rules/common.smk"
 include: "rules/graph.smk"
+include: "rules/studies.smk"
+include: "rules/regression.smk"
 include: "rules/tables.smk"
 include: "rules/commands.smk"
 include: "rules/agent.smk"

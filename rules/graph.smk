@@ -1,6 +1,7 @@
-from gatebench.graph import plan as graph_files
+from gatebench.graph import paths as graph_files
+from gatebench.graph.plan import GraphPlan
 
-GRAPH = checked(graph_files.GraphPlan, CONFIG.graph, CONFIG.seed)
+GRAPH = checked(GraphPlan, CONFIG.graph, CONFIG.seed)
 if "graph" in CONFIG.suites:
     checked(GRAPH.check_runnable)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 
 class Interval(NamedTuple):
@@ -37,3 +37,27 @@ def interval_around(
 
 def geometric_mean(values: ArrayLike) -> float:
     return float(np.exp(np.log(np.asarray(values, dtype=float)).mean()))
+
+
+def p_slower(before: ArrayLike, after: ArrayLike) -> float:
+    """The one-sided p-value for `after` being slower, by Student's t on the logarithms.
+
+    The variance is pooled: both sides are the same query on the same machine, and a baseline's few
+    blocks alone estimate it poorly.
+    """
+    old, new = (np.log(np.asarray(values, dtype=float)) for values in (before, after))
+    freedom = old.size + new.size - 2
+    variance = (old.var() * old.size + new.var() * new.size) / freedom
+    shift = new.mean() - old.mean()
+    if variance == 0:
+        return float(shift <= 0)
+    return float(stdtr(freedom, -shift / np.sqrt(variance * (1 / old.size + 1 / new.size))))
+
+
+def holm(p_values: ArrayLike, alpha: float = 0.05) -> list[bool]:
+    """Which hypotheses to reject, so that the chance of any false rejection is at most `alpha`."""
+    p = np.asarray(p_values, dtype=float)
+    order = np.argsort(p)
+    rejected = np.empty(p.size, dtype=bool)
+    rejected[order] = np.logical_and.accumulate(p[order] * np.arange(p.size, 0, -1) <= alpha)
+    return [bool(each) for each in rejected]

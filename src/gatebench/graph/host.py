@@ -45,7 +45,9 @@ class Connected:
 class Host:
     def __init__(self, adapter: str, site: Site) -> None:
         self.engine: Engine = resolve_name(adapter)(site)
+        self.expected_errors: tuple[type[Exception], ...] = (GatebenchError, *self.engine.errors)
         self._connected = False
+        self._bound: dict[tuple[str, int], Call] = {}
 
     def attempt(
         self,
@@ -56,12 +58,11 @@ class Host:
         **kwargs: Arguments.kwargs,
     ) -> Result | Failure:
         """Run one of the methods below, and turn the engine's errors into results."""
-        expected: tuple[type[Exception], ...] = (GatebenchError, *self.engine.errors)
         try:
             return method(self, *args, **kwargs)
         except MemoryError:
             return Crashed(crashed="out of memory")
-        except expected as error:
+        except self.expected_errors as error:
             # By the clock, not by the message: each engine words its own timeout differently.
             if since_pulse() >= timeout_s:
                 return Timeout(timeout_s=timeout_s)
@@ -80,6 +81,7 @@ class Host:
         return Connected(connected - began, preparation, perf_counter() - connected)
 
     def disconnect(self) -> None:
+        self._bound.clear()
         if self._connected:
             self._connected = False
             self.engine.close()
@@ -157,20 +159,22 @@ class Host:
         self, text: str, starts: Sequence[int], budget_s: float, round_s: float, *, first: bool
     ) -> tuple[Timed, bool]:
         least = max(self.engine.warmup_calls, self.engine.first_warmup_calls if first else 0)
-        samples, settled = timing.warm_up(self._calls(text, starts), least, budget_s, round_s)
+        samples, settled = timing.warm_up(self.calls(text, starts), least, budget_s, round_s)
         return _counted(samples), settled
 
     def sample(self, text: str, starts: Sequence[int], least: int, budget_s: float) -> Timed:
-        return _counted(timing.take_samples(self._calls(text, starts), least, budget_s))
+        return _counted(timing.take_samples(self.calls(text, starts), least, budget_s))
 
     def pages(self, text: str, start: int) -> int | None:
         return self.engine.pages(text.replace("{start}", str(start)), start)
 
-    def _calls(self, text: str, starts: Sequence[int]) -> list[Call]:
+    def calls(self, text: str, starts: Sequence[int]) -> list[Call]:
         return [self._bind(text, start) for start in starts]
 
     def _bind(self, text: str, start: int) -> Call:
-        return self.engine.bind(text.replace("{start}", str(start)), start)
+        if (text, start) not in self._bound:
+            self._bound[text, start] = self.engine.bind(text.replace("{start}", str(start)), start)
+        return self._bound[text, start]
 
     def _without_password(self, message: str) -> str:
         password = self.engine.site.endpoint.password
@@ -178,11 +182,11 @@ class Host:
 
 
 def _counted(samples: timing.Samples) -> Timed:
-    counts = [
-        int(rows[0][0]) if len(rows) == 1 and len(rows[0]) == 1 and _is_id(rows[0][0]) else None
-        for rows in samples.answers
-    ]
-    return Timed(samples.nanoseconds, counts)
+    return Timed(samples.nanoseconds, list(map(count_in, samples.answers)))
+
+
+def count_in(rows: Sequence[Sequence[Any]]) -> int | None:
+    return int(rows[0][0]) if len(rows) == 1 and len(rows[0]) == 1 and _is_id(rows[0][0]) else None
 
 
 def _is_id(value: Any) -> bool:

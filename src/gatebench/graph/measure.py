@@ -151,7 +151,7 @@ class Measurement:
         with self._recording(query):
             connected = self._session.connect()
             self._connections.append(connected)
-            shallowest = min(other.hops for other in self._queries if other.hops)
+            shallowest = min((other.hops for other in self._queries if other.hops), default=None)
             affordable = series.round_s / len(series.starts) <= self._sampling.warmup_budget_s
             if query.hops == shallowest and affordable:
                 first = self._session.query(Host.sample, series.text, series.starts[:1], 1, 0)

@@ -9,26 +9,32 @@ from pathlib import Path
 from typing import Any
 
 from gatebench.config.graph import Dataset, GraphConfig, Queries, Sampling, System
-from gatebench.core.errors import ConfigError, unknown
+from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import code_fingerprint, digest
 from gatebench.graph.engines.info import EngineInfo
 from gatebench.graph.engines.registry import engine_info
+from gatebench.graph.paths import (
+    CLIENTS,
+    COMPARISON,
+    DUEL,
+    FIXTURE,
+    GATE,
+    LOAD,
+    MEASURE,
+    ORACLE,
+    RECOVERY,
+    RESULT,
+    STORE,
+)
 from gatebench.graph.queries import queries_of
 from gatebench.graph.readers.source import locate
 from gatebench.graph.target import retry_marker
 from gatebench.servers.access import kind_module, probe
 from gatebench.servers.base import Unavailable
 
-FIXTURE = "results/graph/{dataset}/fixture/fixture.json"
-ORACLE = "results/graph/{dataset}/oracle.parquet"
-STORE = "results/graph/{dataset}/systems/{system}/store"
-LOAD = "results/graph/{dataset}/systems/{system}/load.json"
-GATE = "results/graph/{dataset}/systems/{system}/gate.json"
-MEASURE = "results/graph/{dataset}/systems/{system}/measure.json"
-RESULT = "results/graph/{dataset}/result.json"
-KEPT = "results/bench"
-
 Order = dict[str, Any]
+
+_CLIENTS_AT_A_KILL = 2
 
 
 @dataclass(frozen=True)
@@ -58,13 +64,11 @@ class GraphPlan:
         self.seed = seed
         self.datasets: dict[str, Dataset] = dict(p for d in config.datasets for p in d.sweep())
         self.systems = {system.name: system for system in config.systems}
+        self.duels = {duel.name: duel for duel in config.duels}
         self._engines = {system.name: engine_info(system.engine) for system in config.systems}
         for name, system in self.systems.items():
             if self._engines[name].server is None and (system.path or system.server != "managed"):
                 raise ConfigError(f"system {name}: {system.engine} is embedded, and has no server")
-        if config.reference is not None and config.reference not in self.systems:
-            problem = unknown("system", config.reference, self.systems)
-            raise ConfigError(f"config.graph.reference: {problem}")
 
     def check_runnable(self) -> None:
         if not (self.datasets and self.systems):
@@ -124,15 +128,73 @@ class GraphPlan:
         order = self._query_order(dataset, system) | self._staleness(MEASURE, dataset, system)
         return order | {"sampling": self._sampling}
 
-    def code(self, stage: str, system: str) -> str:
-        """A stage's code and one engine's, so that editing an adapter reruns that engine alone."""
-        info = self._engines[system]
-        server = [kind_module(info.server)] if info.server else []
-        return code_fingerprint(f"gatebench.graph.{stage}", info.adapter.partition(":")[0], *server)
+    def code(self, stage: str, *systems: str) -> str:
+        """A stage's code and its engines', so that editing an adapter reruns that engine alone."""
+        engines = [self._engines[system] for system in systems]
+        adapters = [info.adapter.partition(":")[0] for info in engines]
+        servers = [kind_module(info.server) for info in engines if info.server]
+        return code_fingerprint(f"gatebench.graph.{stage}", *adapters, *servers)
+
+    def gated_inputs(self, dataset: str, *systems: str) -> list[str]:
+        """What a job needs to time these systems."""
+        stores = [file for name in systems for file in self.store_inputs(dataset, name).values()]
+        gates = [GATE.format(dataset=dataset, system=name) for name in systems]
+        return [FIXTURE.format(dataset=dataset), ORACLE.format(dataset=dataset), *stores, *gates]
+
+    def sides(self, duel: str) -> tuple[str, str]:
+        return self.duels[duel].baseline, self.duels[duel].candidate
+
+    def duel_order(self, dataset: str, duel: str) -> Order:
+        sides = self.sides(duel)
+        return {
+            "duel": self.duels[duel].model_dump(exclude={"fails_regression"}),
+            "targets": [self._target(dataset, self.systems[name]) for name in sides],
+            "gates": [GATE.format(dataset=dataset, system=name) for name in sides],
+            "seed": self.seed,
+            "failures": self._failure_count(DUEL.format(dataset=dataset, duel=duel)),
+            **self._study_order(dataset),
+        }
+
+    def clients_order(self, dataset: str, system: str) -> Order:
+        return self._system_study_order(CLIENTS, dataset, system) | {
+            "clients": self.config.clients,
+            "duration_s": self.config.clients_duration_s,
+            "arrival_rate": self.config.arrival_rate,
+        }
+
+    def recovery_order(self, dataset: str, system: str) -> Order:
+        clients = max(self.config.clients, default=_CLIENTS_AT_A_KILL)
+        return self._system_study_order(RECOVERY, dataset, system) | {"clients": clients}
+
+    def baselines(self) -> list[str]:
+        for file in map(Path, self.config.baseline or ()):
+            if file.resolve().is_relative_to(Path(RESULT).parents[1].resolve()):
+                problem = "is replaced by each run, which would then be compared with itself"
+            elif not file.is_file():
+                problem = "does not exist"
+            else:
+                continue
+            raise ConfigError(
+                f"the baseline {file} {problem}. Store one with `gatebench baseline RESULT`."
+            )
+        return self.config.baseline or []
+
+    def comparison_order(self, dataset: str) -> Order:
+        return {
+            "baselines": self.config.baseline,
+            "threshold": self.config.regression_threshold,
+            "result": RESULT.format(dataset=dataset),
+            "targets": {name: self._target(dataset, self.systems[name]) for name in self.present},
+            "gates": {name: GATE.format(dataset=dataset, system=name) for name in self.present},
+            "sampling": self._sampling,
+            "failures": self._failure_count(COMPARISON.format(dataset=dataset)),
+            **self._study_order(dataset),
+        }
 
     def result_inputs(self, dataset: str) -> list[str]:
         receipts = [self._receipts(dataset, name).values() for name in self.present]
-        return sorted({file for files in receipts for file in files})
+        duels = [self._duel_entry(dataset, duel).get("file") for duel in self.duels]
+        return sorted({file for files in (*receipts, duels) for file in files if file})
 
     def result_order(self, dataset: str) -> Order:
         return {
@@ -142,6 +204,7 @@ class GraphPlan:
             "oracle": ORACLE.format(dataset=dataset),
             "queries": self._queries(dataset),
             "systems": {name: self._entry(dataset, name) for name in self.systems},
+            "duels": [self._duel_entry(dataset, duel) for duel in self.duels],
             "reference": self.config.reference,
             "method": self._sampling | {"query_timeout_s": self.config.query_timeout_s},
         }
@@ -176,10 +239,29 @@ class GraphPlan:
             "query_timeout_s": self.config.query_timeout_s,
         }
 
+    def _study_order(self, dataset: str) -> Order:
+        return {
+            "oracle": ORACLE.format(dataset=dataset),
+            "queries": self._queries(dataset),
+            "query_timeout_s": self.config.query_timeout_s,
+            "warmup_budget_s": self.config.warmup_budget_s,
+        }
+
+    def _system_study_order(self, record: str, dataset: str, system: str) -> Order:
+        return {
+            "target": self._target(dataset, self.systems[system]),
+            "gate": GATE.format(dataset=dataset, system=system),
+            **self._study_order(dataset),
+            **self._staleness(record, dataset, system),
+        }
+
     def _staleness(self, receipt: str, dataset: str, system: str) -> Order:
-        marker = retry_marker(Path(receipt.format(dataset=dataset, system=system)))
-        failures = self._failures.setdefault(marker, marker.exists() and marker.stat().st_size)
+        failures = self._failure_count(receipt.format(dataset=dataset, system=system))
         return {"identity": self.readiness[system].identity, "failures": failures}
+
+    def _failure_count(self, receipt: str) -> int:
+        marker = retry_marker(Path(receipt))
+        return self._failures.setdefault(marker, marker.exists() and marker.stat().st_size)
 
     @cached_property
     def _failures(self) -> dict[Path, int]:
@@ -187,11 +269,22 @@ class GraphPlan:
         return {}
 
     def _receipts(self, dataset: str, system: str) -> dict[str, str]:
-        return {
-            "load": self.store_inputs(dataset, system)["load"],
-            "gate": GATE.format(dataset=dataset, system=system),
-            "measure": MEASURE.format(dataset=dataset, system=system),
-        }
+        stages = {"gate": GATE, "measure": MEASURE}
+        if self.config.clients:
+            stages["clients"] = CLIENTS
+        managed = self._engines[system].server and self.systems[system].server == "managed"
+        # Systems that share a store share a server, and it is killed once.
+        if self.config.faults and managed and self.owner(system) == system:
+            stages["recovery"] = RECOVERY
+        files = {stage: f.format(dataset=dataset, system=system) for stage, f in stages.items()}
+        return {"load": self.store_inputs(dataset, system)["load"], **files}
+
+    def _duel_entry(self, dataset: str, duel: str) -> Order:
+        entry = {"duel": self.duels[duel].model_dump()}
+        for name in self.sides(duel):
+            if absent := self.readiness[name].absent:
+                return {**entry, "absent": f"{name} was skipped: {absent}"}
+        return {**entry, "file": DUEL.format(dataset=dataset, duel=duel)}
 
     def _entry(self, dataset: str, name: str) -> Order:
         if (absent := self.readiness[name].absent) is not None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gatebench.config.graph import Duel
 from gatebench.core.files import atomic
 from gatebench.core.machine import describe_machine
 from gatebench.graph.oracle import Oracle
@@ -28,6 +29,8 @@ from gatebench.graph.result_file import (
     SystemResult,
 )
 from gatebench.graph.series import SAMPLES, rounded
+from gatebench.graph.studies.gathering import Studies, void_everywhere
+from gatebench.graph.studies.records import DuelResult, LoadSteps, Recovery
 
 
 class Entrant(Record):
@@ -39,6 +42,22 @@ class Entrant(Record):
     load: Path
     gate: Path
     measure: Path
+    clients: Path | None = None
+    recovery: Path | None = None
+
+
+class DuelEntry(Record):
+    """Either the file of a duel's job, or why it had none."""
+
+    duel: Duel
+    file: Path | None = None
+    absent: str | None = None
+
+    def result(self) -> DuelResult:
+        terms = self.duel.model_dump(include={"baseline", "candidate", "margin"})
+        unfought = DuelResult(**terms, pinned=self.duel.pin, not_run=self.absent)
+        result = DuelResult.read(self.file) if self.file else unfought
+        return result.model_copy(update={"fails_regression": self.duel.fails_regression})
 
 
 class ResultOrder(Record):
@@ -50,12 +69,14 @@ class ResultOrder(Record):
     systems: dict[str, Skipped | Entrant]
     reference: str | None
     method: Method
+    duels: list[DuelEntry] = []
 
 
 def write_result(order: ResultOrder, file: Path, kept_folder: Path) -> GraphResult:
     result = assemble(order)
     entrants = [entrant for entrant in order.systems.values() if isinstance(entrant, Entrant)]
-    samples = [pq.read_table(entrant.measure.with_suffix(".parquet")) for entrant in entrants]
+    timed = [entrant.measure for entrant in entrants] + [d.file for d in order.duels if d.file]
+    samples = [pq.read_table(file.with_suffix(".parquet")) for file in timed]
     result = keep(result, pa.concat_tables([SAMPLES.empty_table(), *samples]), kept_folder)
     result.write(file)
     return result
@@ -66,10 +87,16 @@ def assemble(order: ResultOrder) -> GraphResult:
     entrants = {name: e for name, e in order.systems.items() if isinstance(e, Entrant)}
     gates = {name: GateReceipt.read(entrant.gate) for name, entrant in entrants.items()}
     measures = {name: MeasureReceipt.read(entrant.measure) for name, entrant in entrants.items()}
+    studies = Studies(
+        [entry.result() for entry in order.duels],
+        {name: LoadSteps.read(e.clients).steps for name, e in entrants.items() if e.clients},
+        {name: Recovery.read(e.recovery) for name, e in entrants.items() if e.recovery},
+    )
+    measures, studies = void_everywhere(measures, studies)
     systems = {
         name: entrant
         if isinstance(entrant, Skipped)
-        else _system_result(entrant, gates[name], measures[name], fixture)
+        else _system_result(name, entrant, gates[name], measures[name], studies, fixture)
         for name, entrant in order.systems.items()
     }
     ran = {name: system for name, system in systems.items() if isinstance(system, SystemResult)}
@@ -104,6 +131,7 @@ def assemble(order: ResultOrder) -> GraphResult:
         ),
         reference=reference,
         method=order.method,
+        duels=studies.duels,
     )
 
 
@@ -145,7 +173,12 @@ def _times(system: SystemResult) -> dict[str, float]:
 
 
 def _system_result(
-    entrant: Entrant, gate: GateReceipt, measure: MeasureReceipt, fixture: Fixture
+    name: str,
+    entrant: Entrant,
+    gate: GateReceipt,
+    measure: MeasureReceipt,
+    studies: Studies,
+    fixture: Fixture,
 ) -> SystemResult | SystemFailed:
     if measure.failure:
         return SystemFailed(error=measure.failure.error)
@@ -172,6 +205,8 @@ def _system_result(
         integrity_violations=measure.integrity.violations,
         integrity_unchecked=measure.unchecked,
         statements={k: cell.statements for k, cell in gate.cells.items() if cell.statements},
+        concurrent=studies.concurrent.get(name, []),
+        recovery=studies.recoveries.get(name),
     )
 
 

@@ -10,9 +10,10 @@ from typing import Annotated, Any
 from pydantic import Field, field_serializer
 
 from gatebench.config.base import Settings
-from gatebench.graph.outcomes import Measured, Outcome
+from gatebench.graph.outcomes import Measured, Outcome, Void
 from gatebench.graph.receipts import Statements
 from gatebench.graph.records import Reading, Record
+from gatebench.graph.studies.records import DuelResult, LoadStep, Recovery
 
 FORMAT_VERSION = 1
 
@@ -59,6 +60,8 @@ class SystemResult(Record):
     floor_note: str | None = None
     buffers_unit: str | None = None
     statements: dict[str, Statements] = {}
+    concurrent: list[LoadStep] = []
+    recovery: Recovery | None = None
 
 
 class Skipped(Record):
@@ -98,6 +101,7 @@ class GraphResult(Record):
     dataset: DatasetInfo | None = None
     reference: str | None = None
     method: Method | None = None
+    duels: list[DuelResult] = []
     # Paths from the project folder, of this result's kept copy and of its samples.
     kept_as: str | None = None
     samples: str | None = None
@@ -115,6 +119,12 @@ class GraphResult(Record):
         for name, system in self.ran.items():
             for label, outcome in system.queries.items():
                 yield name, label, outcome
+
+    def wrong_answers(self) -> list[str]:
+        voids = [f"{name} {k}: {c.void}" for name, k, c in self.cells() if isinstance(c, Void)]
+        disputed = [f"{k}: answers disagree" for k, c in self.correctness.items() if not c.agree]
+        broken = [f"{self.integrity_violations} integrity violations"]
+        return voids or disputed or (broken if self.integrity_violations else [])
 
     def timings(self, label: str) -> dict[str, Measured]:
         found = {name: system.queries.get(label) for name, system in self.ran.items()}

@@ -34,6 +34,12 @@ class Expectation:
     # Opens the message if the count is wrong.
     subject: str = "it"
 
+    def check(self, count: int | None, occasion: str) -> None:
+        if count != self.count:
+            said = "no count" if count is None else f"{count:,}"
+            wrong = f"returned {said} where {self.count:,} is right"
+            raise Failed(Void(void=f"{occasion}, {self.subject} {wrong}"))
+
 
 @dataclass
 class Series:
@@ -53,15 +59,17 @@ class Series:
     def wants_more(self, sampling: Sampling) -> bool:
         return not self.blocks or self.round_s <= sampling.cell_budget_s - _seconds(self.blocks)
 
-    def take_block(self, session: Session, block: int, sampling: Sampling) -> None:
+    def warm_up(self, session: Session, block: int, budget_s: float) -> None:
         # Half of what is left, so that the first block, where a JIT compiler works, gets the most.
-        warmup_s = (sampling.warmup_budget_s - _seconds(self.warmups)) / 2
+        warmup_s = (budget_s - _seconds(self.warmups)) / 2
         warmup, settled = session.query(
             Host.warm_up, self.text, self.starts, warmup_s, self.round_s, first=block == 0
         )
         self.warmups[block] = self.checked(warmup, session)
         self.settled = settled if block == 0 else self.settled or settled
 
+    def take_block(self, session: Session, block: int, sampling: Sampling) -> None:
+        self.warm_up(session, block, sampling.warmup_budget_s)
         blocks_left = sampling.blocks - block
         taken = sum(len(timed.nanoseconds) for timed in self.blocks.values())
         least = math.ceil((sampling.runs - taken) / blocks_left)
@@ -73,10 +81,7 @@ class Series:
 
     def checked(self, timed: Timed, session: Session) -> Timed:
         for count, expected in zip(timed.counts, cycle(self.expectations)):
-            if count != expected.count:
-                said = "no count" if count is None else f"{count:,}"
-                wrong = f"returned {said} where {expected.count:,} is right"
-                raise Failed(Void(void=f"when timed, {expected.subject} {wrong}"))
+            expected.check(count, "when timed")
         if max(timed.nanoseconds, default=0) / 1e9 > session.query_timeout_s:
             raise Failed(Timeout(timeout_s=session.query_timeout_s))
         return timed

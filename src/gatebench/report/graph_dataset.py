@@ -8,6 +8,14 @@ from gatebench.graph.queries import parse_label
 from gatebench.graph.ranking import Ranking, clearly_slower, rank
 from gatebench.graph.result_file import GraphResult, SystemResult
 from gatebench.report.formats import count, listing, plural
+from gatebench.report.graph_studies import (
+    DuelView,
+    RecoveryView,
+    StepView,
+    duel_views,
+    recovery_views,
+    step_views,
+)
 
 # An engine's query language, and the adapter that walks the same storage without it.
 _STORAGE_PATH_OF = {"ontological": "ontological_raw"}
@@ -55,6 +63,9 @@ class DatasetView:
     rankings: dict[str, Ranking]
     notes: list[str]
     overheads: list[Overhead]
+    duels: list[DuelView]
+    steps: list[StepView]
+    recoveries: list[RecoveryView]
 
 
 def dataset_view(result: GraphResult, file: Path) -> DatasetView:
@@ -77,6 +88,9 @@ def dataset_view(result: GraphResult, file: Path) -> DatasetView:
         rankings={label: rank(timings) for label, timings in timed.items() if one_host},
         notes=[note for row in rows for note in _notes(row)] + ([] if one_host else [_HOSTS]),
         overheads=_overheads(rows) if one_host else [],
+        duels=duel_views(result),
+        steps=step_views(result),
+        recoveries=recovery_views(result),
     )
 
 

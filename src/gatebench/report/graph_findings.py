@@ -9,6 +9,7 @@ from gatebench.graph.ranking import Ranking
 from gatebench.graph.result_file import SystemFailed
 from gatebench.report.formats import listing, plural, ratio
 from gatebench.report.graph_dataset import DatasetView
+from gatebench.report.graph_studies import recovery_sentence
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def verdict(datasets: Sequence[DatasetView]) -> Verdict:
 
 
 def findings(dataset: DatasetView) -> list[str]:
-    """One sentence for each set of queries that has the same leaders."""
+    """One sentence for each set of queries that has the same leaders, and one for each study."""
     groups: dict[tuple[tuple[str, ...], bool], dict[str, Ranking]] = {}
     for label, ranking in dataset.rankings.items():
         alone = len(ranking.leaders) == 1 and ranking.runner_up is None
@@ -65,7 +66,8 @@ def findings(dataset: DatasetView) -> list[str]:
                 f"{k} ({ratio(r.lead or 1)} faster than {r.runner_up})" for k, r in rankings.items()
             ]
             sentences.append(f"{leaders[0]} is fastest at {listing(leads)}.")
-    return sentences
+    sentences += [duel.sentence for duel in dataset.duels]
+    return sentences + list(map(recovery_sentence, dataset.recoveries))
 
 
 def _problems(dataset: DatasetView) -> list[str]:

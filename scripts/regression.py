@@ -1,0 +1,14 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gatebench.core.files import read_json
+from gatebench.core.job import logged, logger
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    verdict = read_json(Path(snakemake.input.record))
+    logger.info("%s\nDetails: %s", verdict["text"], snakemake.input.report)
+sys.exit(verdict["exit_code"])

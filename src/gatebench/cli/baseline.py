@@ -1,0 +1,45 @@
+"""`gatebench baseline RESULT`"""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from gatebench.core.errors import GatebenchError
+from gatebench.core.files import atomic
+from gatebench.graph.kept import read_result
+from gatebench.graph.outcomes import Measured
+from gatebench.graph.paths import BASELINE
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("result", type=Path, metavar="RESULT")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path(BASELINE),
+        metavar="FILE",
+        help="where to store it, in place of an earlier baseline (default: %(default)s)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    source, target = arguments.result, arguments.output
+    result = read_result(source)
+    if wrong := result.wrong_answers():
+        raise GatebenchError(f"{source} holds a wrong answer, so it is no baseline. {wrong[0]}")
+    if not any(isinstance(outcome, Measured) for *_, outcome in result.cells()):
+        raise GatebenchError(f"{source} holds no timing, so it is no baseline")
+    if target.is_dir():
+        raise GatebenchError(f"{target} is a folder; name a file in it")
+    if target.exists():
+        if target.match("bench-*Z.json"):
+            raise GatebenchError(f"{target} is a kept result; name another file")
+        try:
+            read_result(target)
+        except GatebenchError:
+            raise GatebenchError(f"{target} is no baseline; remove it or name another") from None
+    with atomic(target) as scratch:
+        shutil.copyfile(source, scratch)
+    print(f"Stored {target}. To check against it, set `graph.baseline` to that path.")
+    return 0

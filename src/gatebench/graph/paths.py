@@ -1,0 +1,17 @@
+"""Where the graph suite's files go, as Snakemake patterns."""
+
+FIXTURE = "results/graph/{dataset}/fixture/fixture.json"
+ORACLE = "results/graph/{dataset}/oracle.parquet"
+STORE = "results/graph/{dataset}/systems/{system}/store"
+LOAD = "results/graph/{dataset}/systems/{system}/load.json"
+GATE = "results/graph/{dataset}/systems/{system}/gate.json"
+MEASURE = "results/graph/{dataset}/systems/{system}/measure.json"
+RESULT = "results/graph/{dataset}/result.json"
+KEPT = "results/bench"
+BASELINE = "results/bench/baseline.json"
+
+DUEL = "results/graph/{dataset}/duels/{duel}.json"
+CLIENTS = "results/graph/{dataset}/systems/{system}/clients.json"
+RECOVERY = "results/graph/{dataset}/systems/{system}/recovery.json"
+COMPARISON = "results/graph/{dataset}/comparison.json"
+VERDICT = "results/regression.json"

@@ -1,0 +1,80 @@
+"""The comparison stage: find a dataset's baseline, and measure the suspects again."""
+
+import logging
+from pathlib import Path
+
+from gatebench.config.graph import Sampling
+from gatebench.graph.kept import read_result
+from gatebench.graph.measure import Measurement
+from gatebench.graph.oracle import Oracle
+from gatebench.graph.outcomes import Failed, Outcome
+from gatebench.graph.queries import Query
+from gatebench.graph.receipts import GateReceipt, note_for_retry
+from gatebench.graph.records import Record
+from gatebench.graph.regression.comparison import Cell, Comparison, compare
+from gatebench.graph.session import open_session
+from gatebench.graph.target import Target
+
+logger = logging.getLogger(__name__)
+
+# Only a few cells are suspects, so each can be given this many times the usual blocks.
+_EFFORT = 3
+
+
+class RecheckOrder(Record):
+    baselines: list[Path]
+    threshold: float
+    result: Path
+    oracle: Path
+    # By system.
+    targets: dict[str, Target]
+    gates: dict[str, Path]
+    queries: list[Query]
+    sampling: Sampling
+    query_timeout_s: float
+
+
+class Comparisons(Record):
+    """One dataset against each baseline file."""
+
+    format_version: int = 1
+    by_baseline: dict[str, Comparison]
+
+
+def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
+    current, by_baseline = read_result(order.result), {}
+    for path in order.baselines:
+        baseline = read_result(path)
+        comparison = compare(baseline, current, order.threshold)
+        if comparison.suspects:
+            again, troubles = _measure_again(order, comparison.suspects)
+            comparison = compare(baseline, current, order.threshold, again)
+            comparison.warnings.extend(troubles)
+            for trouble in troubles:
+                note_for_retry(file, trouble)
+        by_baseline[str(path)] = comparison
+    comparisons = Comparisons(by_baseline=by_baseline)
+    comparisons.write(file)
+    return comparisons
+
+
+def _measure_again(
+    order: RecheckOrder, suspects: list[Cell]
+) -> tuple[dict[Cell, Outcome], list[str]]:
+    more = {key: value * _EFFORT for key, value in order.sampling.model_dump().items()}
+    sampling, oracle = order.sampling.model_copy(update=more), Oracle.read(order.oracle)
+    again: dict[Cell, Outcome] = {}
+    troubles = []
+    for name in dict.fromkeys(name for name, _ in suspects):
+        queries = [query for query in order.queries if (name, query.label) in suspects]
+        logger.info("%s: measuring %s again", name, ", ".join(query.label for query in queries))
+        try:
+            with open_session(order.targets[name], order.query_timeout_s) as session:
+                gate = GateReceipt.read(order.gates[name])
+                receipt, _ = Measurement(session, queries, gate, oracle, sampling).run()
+            again |= {(name, label): outcome for label, outcome in receipt.cells.items()}
+        except Failed as failed:
+            troubles.append(
+                f"{name} could not be measured again, so its first time stands: {failed}"
+            )
+    return again, troubles

@@ -1,0 +1,154 @@
+"""The regression gate's verdict, for the terminal and for `reports/regression.md`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gatebench.core.files import write_json, write_text
+from gatebench.graph.kept import read_result
+from gatebench.graph.outcomes import Measured, describe, status
+from gatebench.graph.regression.comparison import Change, Comparison
+from gatebench.graph.regression.recheck import Comparisons
+from gatebench.graph.result_file import GraphResult, SystemFailed
+from gatebench.graph.studies.records import DuelResult, Forfeit
+from gatebench.report.formats import figure, plural
+from gatebench.report.graph_dataset import dataset_view
+from gatebench.report.markdown import render
+
+PASSED, FAILED, NOT_COMPARABLE = 0, 1, 2
+
+
+@dataclass
+class GateVerdict:
+    regressions: list[str] = field(default_factory=list)
+    wrong: list[str] = field(default_factory=list)
+    # Checks that were asked for and could not be made.
+    obstacles: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    passes: list[str] = field(default_factory=list)
+
+    @property
+    def exit_code(self) -> int:
+        if self.regressions or self.wrong:
+            return FAILED
+        return NOT_COMPARABLE if self.obstacles else PASSED
+
+    @property
+    def sections(self) -> dict[str, list[str]]:
+        """Headlines, the gravest first, with the lines under each."""
+        failed = {
+            "REGRESSION detected:": self.regressions,
+            "WRONG ANSWER:": self.wrong,
+            "not comparable:": self.obstacles,
+        }
+        found = {headline: lines for headline, lines in failed.items() if lines}
+        return found or {passed: [] for passed in self.passes}
+
+    @property
+    def text(self) -> str:
+        lines = [
+            line
+            for headline, items in self.sections.items()
+            for line in (headline, *(f"  {item}" for item in items))
+        ]
+        return "\n".join([*lines, *self.notes])
+
+    def add_comparison(self, comparison: Comparison, place: str = "") -> None:
+        if comparison.difference:
+            self.obstacles.append(place + comparison.difference)
+        self.passes.append("no regression against baseline")
+        self.regressions += [place + _line(change) for change in comparison.found("regressed")]
+        notes = [f"warning: {place}{warning}" for warning in comparison.warnings]
+        notes += [
+            f"not confirmed by the blocks: {place}{_line(change)}"
+            for change in comparison.found("unconfirmed")
+        ]
+        notes += [f"not compared: {place}{cell}" for cell in comparison.missing]
+        if untested := sum(c.ratio is not None and c.p_value is None for c in comparison.changes):
+            notes.append(
+                f"note: {place}{plural(untested, 'cell')} compared by threshold alone, since a "
+                "file has no block samples for them. On a shared machine, expect false alarms."
+            )
+        self.notes += notes
+
+    def add_duel(self, duel: DuelResult, place: str) -> None:
+        place += f"duel of {duel.candidate} against {duel.baseline}"
+        if not duel.fails_regression:
+            return
+        self.passes.append("no regression in a duel")
+        if duel.not_run:
+            self.obstacles.append(f"{place}: {duel.not_run}")
+        for label, cell in duel.cells.items():
+            if isinstance(cell, Forfeit):
+                why = "; ".join(f"{n} {status(f)}, {describe(f)}" for n, f in cell.failures.items())
+                if duel.baseline in cell.failures:
+                    self.notes.append(f"not compared: {place}, {label}: {why}")
+                else:
+                    self.regressions.append(f"{place}, {label}: {why}")
+                continue
+            times = f"{figure(cell.baseline_ms)} ms -> {figure(cell.candidate_ms)} ms"
+            ratio = f"{cell.ratio:.2f}x, {cell.interval[0]:.2f} to {cell.interval[1]:.2f}"
+            if cell.verdict == "slower":
+                self.regressions.append(f"{place}, {label}: {times} ({ratio})")
+            elif cell.verdict == "undecided":
+                self.notes.append(f"undecided: {place}, {label}: {times} ({ratio})")
+        if duel.cells and all(_baseline_failed(duel, cell) for cell in duel.cells.values()):
+            self.obstacles.append(f"{place}: {duel.baseline} has no time to beat")
+
+
+def judge_run(
+    results: Mapping[str, GraphResult], comparisons: Mapping[str, Comparisons]
+) -> GateVerdict:
+    """Both are by dataset id. Each baseline must fit a dataset; a dataset may have no baseline."""
+    verdict = GateVerdict()
+    fitting = {b for each in comparisons.values() for b, c in each.by_baseline.items() if c.changes}
+    for dataset, result in results.items():
+        place = f"{dataset}: "
+        verdict.wrong += [place + answer for answer in result.wrong_answers()]
+        verdict.notes += [
+            f"warning: {place}{name} did not run: {system.error}"
+            for name, system in result.systems.items()
+            if isinstance(system, SystemFailed)
+        ]
+        against = comparisons[dataset].by_baseline if comparisons else {}
+        for baseline, comparison in against.items():
+            if comparison.changes:
+                verdict.add_comparison(comparison, place)
+            elif baseline not in fitting:
+                verdict.add_comparison(comparison, f"{dataset} against {baseline}: ")
+        if fitting and not any(comparison.changes for comparison in against.values()):
+            verdict.notes.append(f"not compared: {place}no baseline is of this dataset")
+        for duel in result.duels:
+            verdict.add_duel(duel, place)
+    if not any(isinstance(cell, Measured) for r in results.values() for *_, cell in r.cells()):
+        verdict.obstacles.append("nothing was timed")
+    if not verdict.passes:
+        verdict.passes.append("no wrong answer; no baseline or duel was given to check speed by")
+    return verdict
+
+
+def write_verdict(
+    results: Mapping[str, str], comparisons: Mapping[str, str], record: Path, report: Path
+) -> None:
+    read = {dataset: read_result(Path(file)) for dataset, file in results.items()}
+    compared = {dataset: Comparisons.read(Path(file)) for dataset, file in comparisons.items()}
+    verdict = judge_run(read, compared)
+    datasets = [dataset_view(result, Path(results[name])) for name, result in read.items()]
+    text = render("regression.md.j2", verdict=verdict, datasets=datasets, comparisons=compared)
+    write_text(report, text)
+    write_json(record, {"format_version": 1, "exit_code": verdict.exit_code, "text": verdict.text})
+
+
+def _baseline_failed(duel: DuelResult, cell: object) -> bool:
+    return isinstance(cell, Forfeit) and duel.baseline in cell.failures
+
+
+def _line(change: Change) -> str:
+    line, now = (
+        f"{change.system} {change.query}: {figure(change.baseline_ms)} ms ->",
+        change.current,
+    )
+    if not isinstance(now, Measured):
+        return f"{line} {status(now)} ({describe(now)})"
+    again = f", measured again after {figure(change.first_ms)} ms" if change.first_ms else ""
+    return f"{line} {figure(now.median_ms)} ms ({change.ratio:.2f}x{again})"
