@@ -46,8 +46,10 @@ def code_block(text: str, language: str = "") -> Markdown:
     return Markdown(f"{fence}{language}\n{text.strip()}\n{fence}")
 
 
-def figure(value: float) -> str:
+def figure(value: float | None) -> str:
     """Three significant digits, and never an exponent."""
+    if value is None:
+        return "–"
     if value == 0 or abs(value) >= 99.95:
         return f"{value:,.0f}"
     exponent = int(f"{value:.2e}".partition("e")[2])
@@ -58,8 +60,8 @@ def ratio(value: float) -> str:
     return f"{figure(value)}×"
 
 
-def count(value: float) -> str:
-    return f"{value:,.0f}"
+def count(value: float | None) -> str:
+    return "–" if value is None else f"{value:,.0f}"
 
 
 def plural(number: int, noun: str, nouns: str | None = None) -> str:

@@ -59,6 +59,8 @@ class DatasetView:
     result: GraphResult
     description: str
     labels: list[str]
+    # By query: the oracle's count for the first start. Older harnesses record none.
+    expected: dict[str, int]
     rows: list[RowView]
     rankings: dict[str, Ranking]
     notes: list[str]
@@ -84,6 +86,11 @@ def dataset_view(result: GraphResult, file: Path) -> DatasetView:
         result=result,
         description=_description(result),
         labels=labels,
+        expected={
+            label: int(check.expected)
+            for label, check in result.correctness.items()
+            if check.expected and check.expected.isdecimal()
+        },
         rows=rows,
         rankings={label: rank(timings) for label, timings in timed.items() if one_host},
         notes=[note for row in rows for note in _notes(row)] + ([] if one_host else [_HOSTS]),

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gatebench.graph.kept import DISPUTES
 from gatebench.graph.outcomes import Failure, Measured, Void, status
 from gatebench.graph.ranking import Ranking
 from gatebench.graph.result_file import SystemFailed
@@ -25,25 +26,38 @@ def verdict(datasets: Sequence[DatasetView]) -> Verdict:
     outcomes = [outcome for dataset in datasets for _, _, outcome in dataset.result.cells()]
     timed = sum(isinstance(outcome, Measured) for outcome in outcomes)
     blanks = Counter(status(outcome) for outcome in outcomes if isinstance(outcome, Failure))
-    systems = {row.name for dataset in datasets for row in dataset.rows if row.timings}
-    wrong = {n for d in datasets for n, _, outcome in d.result.cells() if isinstance(outcome, Void)}
+    voids = [(n, o.void) for d in datasets for n, _, o in d.result.cells() if isinstance(o, Void)]
+    wrong = {name for name, reason in voids if reason not in DISPUTES}
+    # Only gatebench records an adapter, and only its own timings are known to have met an oracle.
+    gated = [(d.id, row) for d in datasets for row in d.rows if row.timings and row.system.adapter]
+    proven = sum(len(row.timings) for _, row in gated)
 
     detail = ""
-    if timed:
+    if proven:
+        systems, places = {row.name for _, row in gated}, {place for place, _ in gated}
         detail = (
-            f"{plural(timed, 'timing')} from {plural(len(systems), 'system')} on "
-            f"{plural(len(datasets), 'dataset')} matched the oracle, in the gate and in every "
+            f"{plural(proven, 'timing')} from {plural(len(systems), 'system')} on "
+            f"{plural(len(places), 'dataset')} matched the oracle, in the gate and in every "
             "timed call. "
+        )
+    if timed > proven:
+        detail += (
+            f"{plural(timed - proven, 'timing')} came from another harness, and had only that "
+            "harness's checks. "
         )
     if blanks:
         kinds = ", ".join(f"{number} {kind}" for kind, number in blanks.items())
         detail += f"Cells without a time: {kinds}."
     if wrong:
         headline = f"Gate failed: {listing(sorted(wrong))} gave a wrong answer."
+    elif voids:
+        headline = "Gate failed: the systems' answers disagree."
+    elif proven:
+        headline = "Gate passed: no wrong answer."
     else:
-        headline = "Gate passed: no wrong answer." if timed else "Nothing was timed."
+        headline = "No wrong answer is recorded." if timed else "Nothing was timed."
     problems = [problem for dataset in datasets for problem in _problems(dataset)]
-    return Verdict(bool(timed) and not wrong, headline, detail.strip(), problems)
+    return Verdict(bool(timed) and not voids, headline, detail.strip(), problems)
 
 
 def findings(dataset: DatasetView) -> list[str]:
