@@ -33,6 +33,7 @@ class Bench:
         self.fixture = folder / "fixture" / "fixture.json"
         self.oracle = folder / "oracle.parquet"
         self.entrants = {}
+        self.duels = []
         store_fixture(graph, self.fixture, shape="file")
         solve(graph, starts, max(hops)).write(self.oracle)
 
@@ -83,6 +84,7 @@ class Bench:
             queries=self.queries,
             systems=self.entrants,
             reference=None,
+            duels=self.duels,
             method=Method(**BRIEF.model_dump(), query_timeout_s=self.timeout_s),
         )
         return write_result(order, self.folder / "result.json", self.folder / "bench")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 from gatebench.graph.engines.base import Wording
 from gatebench.graph.engines.postgres import OnPostgres
@@ -126,3 +127,43 @@ class IgnoresItsTimeout(OnPostgres):
         ids = super().wording(query).ids
         idle = "NOT EXISTS (SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep')"
         return Wording(f"{ids} WHERE {idle}" if query.kind == "paths" else ids, self.counting(ids))
+
+
+class WrongOnce(Sqlite):
+    """Its fortieth count of a traversal is wrong, which is later than a brief timing gets."""
+
+    calls = 0
+
+    def bind(self, text, start):
+        call = super().bind(text, start)
+
+        def once_stale():
+            self.calls += 1
+            return [(0,)] if self.calls == 40 else call()
+
+        return once_stale if "count(*)" in text and "reached" in text else call
+
+
+class StallsOnce(Sqlite):
+    """Its tenth call takes STALL_S."""
+
+    STALL_S = 0.5
+    calls = 0
+
+    def bind(self, text, start):
+        call = super().bind(text, start)
+
+        def once_slow():
+            self.calls += 1
+            time.sleep(self.STALL_S if self.calls == 10 else 0)
+            return call()
+
+        return once_slow
+
+
+class Unlogged(OnPostgres):
+    """PostgreSQL empties an unlogged table after a crash."""
+
+    def load(self, graph):
+        super().load(graph)
+        self.db.execute("ALTER TABLE edges SET UNLOGGED")
