@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import time
+from functools import partial
 
 import pandas as pd
 import psutil
@@ -121,7 +122,9 @@ def test_ctrl_c_leaves_no_server_running(tmp_path):
     require_server("postgres")
     sleepy = {"name": "cte", "queries": {"reach": "SELECT {start} FROM pg_sleep(600)"}}
     project = graph_project(tmp_path, datasets=[SMALL], systems=[sleepy])
-    pipeline = project.start(TARGET, start_new_session=True)
+    # A shell's background jobs ignore SIGINT, and so would the pipeline if the tests ran as one.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipeline = project.start(TARGET, start_new_session=True, preexec_fn=heed_ctrl_c)
     for line in pipeline.stdout:
         if "cte prop_scan: right" in line:
             break
