@@ -6,7 +6,18 @@ graph:
   datasets:
     - {name: random, shape: random, nodes: [5000, 20000], degree: 8, hops: [1, 2, 3]}
   # A system that is not installed is skipped, with a notice of how to get it.
-  systems: [duckdb, sqlite, ladybug, cte]
+  systems:
+    - duckdb
+    - sqlite
+    - ladybug
+    - cte
+    - neo4j
+    - age
+    - age_explicit
+    - typedb
+    - typedb_recursive
+    - ontological
+    - ontological_raw
   workloads: [reach]
   runs: 10
   query_timeout_s: 120

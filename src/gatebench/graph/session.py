@@ -34,7 +34,9 @@ RECOVERY_S = 60.0
 class Session:
     """Every method raises Failed for what went wrong, and leaves the engine idle."""
 
-    def __init__(self, target: Target, server: Server, query_timeout_s: float) -> None:
+    def __init__(
+        self, target: Target, server: Server, query_timeout_s: float, database: str | None = None
+    ) -> None:
         self.target = target
         self.server = server
         self.query_timeout_s = query_timeout_s
@@ -45,7 +47,7 @@ class Session:
         self._needs_recovery = False
         store = target.store.absolute()
         # Projects that share an external server must not share databases.
-        own_name = f"gatebench_{digest(platform.node(), store)}"
+        own_name = database or f"gatebench_{digest(platform.node(), store)}"
         self.site = Site(
             folder=store,
             database=own_name if target.system.server == "external" else "gatebench",
@@ -53,6 +55,7 @@ class Session:
             settings=target.system.settings,
             nodes=self.fixture.nodes,
             edges=self.fixture.edges,
+            shared=target.shared,
         )
         self._worker = Worker(Host, target.adapter, self.site)
 
@@ -62,10 +65,13 @@ class Session:
         self._call(self.target.load_timeout_s, Host.create)
         return self.bulk(Host.load, self.target.fixture), self.inspect()
 
+    def is_loaded(self) -> bool:
+        self._connection = None
+        return self._call(ERRAND_TIMEOUT_S, Host.holds) == self.fixture.content_hash
+
     def ensure_loaded(self) -> Integrity:
         """Load again if the data is gone, or if another dataset has taken its place."""
-        self._connection = None
-        if self._call(ERRAND_TIMEOUT_S, Host.holds) == self.fixture.content_hash:
+        if self.is_loaded():
             return Integrity()
         logger.info("%s no longer holds this dataset; loading it again", self.target.system.name)
         return self.load()[1]
@@ -179,8 +185,10 @@ class Session:
 
 
 @contextmanager
-def open_session(target: Target, query_timeout_s: float) -> Iterator[Session]:
-    """Raises Failed if the server does not start."""
+def open_session(
+    target: Target, query_timeout_s: float, database: str | None = None
+) -> Iterator[Session]:
+    """Raises Failed if the server does not start. `database` names ours on an external one."""
     with ExitStack() as stack:
         server = Server(Endpoint(), managed=None)
         if target.server is not None:
@@ -189,7 +197,7 @@ def open_session(target: Target, query_timeout_s: float) -> Iterator[Session]:
                 server = stack.enter_context(opening)
             except Unavailable as reason:
                 raise Failed(Errored(error=str(reason))) from None
-        session = Session(target, server, query_timeout_s)
+        session = Session(target, server, query_timeout_s, database)
         stack.callback(session.kill)
         try:
             yield session

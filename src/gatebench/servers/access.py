@@ -27,7 +27,8 @@ class Server:
 
 
 def kind_module(name: str) -> str:
-    return f"gatebench.servers.{name}"
+    """A plugin names its own kind of server by the module's dotted path."""
+    return name if "." in name else f"gatebench.servers.{name}"
 
 
 @cache

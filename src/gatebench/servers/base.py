@@ -103,6 +103,29 @@ def free_port() -> int:
         return port
 
 
+def require_free(port: int, title: str) -> None:
+    """A restart keeps the port, which another program may have taken in between."""
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((LOOPBACK, port))
+        except OSError:
+            raise Unavailable(
+                f"{title} did not start: another program has port {port}. "
+                "Run the same command again, which picks a free one."
+            ) from None
+
+
+def with_fixed(chosen: Settings, fixed: Settings, title: str) -> Settings:
+    """`fixed` keeps a managed server private. To override the user's choice would hide it."""
+    if name := min(chosen.keys() & fixed.keys(), default=None):
+        raise Unavailable(
+            f"gatebench sets `{name}` on a managed {title}. Remove it from `settings`, "
+            "or start the server yourself and use `server: external`."
+        )
+    return chosen | fixed
+
+
 def password_for(connection: Connection, usual_variable: str) -> str | None:
     if connection.password_env is None:
         return os.environ.get(usual_variable)

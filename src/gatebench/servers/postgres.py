@@ -28,8 +28,10 @@ from gatebench.servers.base import (
     cache_folder,
     free_port,
     password_for,
+    require_free,
     running_as_root,
     setting_text,
+    with_fixed,
 )
 from gatebench.servers.process import GuardedProcess
 
@@ -58,6 +60,12 @@ _OVERRIDE_VARIABLES = {
     "gssencmode": "disable",
     "channel_binding": "disable",
     "target_session_attrs": "any",
+}
+
+_EXTENSION_SOURCES = {
+    "age": "a package such as Debian 13's postgresql-17-age",
+    "graph": "github.com/Evokoa/pgGraph",
+    "ontological": "github.com/uengine-oss/ontological-db",
 }
 
 _PACKAGE_FOLDERS = (
@@ -98,7 +106,8 @@ class Postgres(ServerKind):
         if running_as_root():
             where += " that an unprivileged user can run"
         if needs:
-            advice = f"Install it and name its bin folder in `path` or {PATH_VARIABLE}"
+            source = _EXTENSION_SOURCES.get(needs[0], "its makers")
+            advice = f"Get it from {source} and name the bin folder in `path` or {PATH_VARIABLE}"
         else:
             advice = "Install your system's postgresql package or run `gatebench install postgres`"
         raise Unavailable(f"no {wanted} {where}. {advice}, or use `server: external`.")
@@ -163,6 +172,7 @@ class ManagedPostgres(ManagedServer):
         self._process: GuardedProcess | None = None
 
     def start(self) -> None:
+        require_free(self._port, "PostgreSQL")
         password_file = self._folder / "password"
         with self._unprivileged_view() as (folder, identity):
             if not (self._folder / "data").exists():
@@ -179,7 +189,7 @@ class ManagedPostgres(ManagedServer):
                 "unix_socket_directories": "",
             }
             command = [str(self._binaries / "postgres"), "-D", f"{folder}/data"]
-            for name, value in {**self._settings, **fixed}.items():
+            for name, value in with_fixed(self._settings, fixed, "PostgreSQL").items():
                 command += ["-c", f"{name}={setting_text(value)}"]
             self._process = GuardedProcess(command, self._folder, signal.SIGINT, **identity)
         self._process.wait_until(self._answers, "PostgreSQL")
@@ -238,7 +248,7 @@ def _unprivileged() -> dict[str, Any]:
 def _candidates(path: str | None) -> Iterator[Path]:
     chosen = [path] if path else filter(None, os.environ.get(PATH_VARIABLE, "").split(os.pathsep))
     for place in chosen:
-        folder = Path(place).expanduser().absolute()
+        folder = Path(place).expanduser().resolve()
         yield from (folder, folder / "bin")
     if path:
         return

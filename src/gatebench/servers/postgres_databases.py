@@ -1,5 +1,6 @@
 """Databases on a PostgreSQL server. Only one that gatebench has marked is ever dropped."""
 
+import secrets
 from typing import Any
 
 import psycopg
@@ -16,8 +17,12 @@ def recreate_database(admin: Session, name: str) -> None:
     """Leave an empty, marked database. Refuses to replace one that has no mark."""
     drop_database(admin, name)
     create = "CREATE DATABASE {} TEMPLATE template0 ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'"
-    admin.execute(sql.SQL(create).format(sql.Identifier(name)))
-    record_content(admin, name, "")
+    # It gets its name once it is marked. Else a kill in between would block that name for good.
+    unmarked = f"gatebench_new_{secrets.token_hex(8)}"
+    admin.execute(sql.SQL(create).format(sql.Identifier(unmarked)))
+    record_content(admin, unmarked, "")
+    rename = sql.SQL("ALTER DATABASE {} RENAME TO {}")
+    admin.execute(rename.format(sql.Identifier(unmarked), sql.Identifier(name)))
 
 
 def drop_database(admin: Session, name: str) -> None:

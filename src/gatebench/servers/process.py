@@ -1,6 +1,7 @@
 """A server process that cannot outlive the job which started it."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from typing import Any
 from gatebench.core.errors import one_line
 from gatebench.servers import guard
 from gatebench.servers.base import Unavailable
+
+_COMPLAINT = re.compile(r"FATAL|PANIC|Caused by|Exception|\berror\b", re.IGNORECASE)
 
 
 class GuardedProcess:
@@ -48,8 +51,7 @@ class GuardedProcess:
         while not ready():
             if self._guard.poll() is not None or time.monotonic() > deadline:
                 self.stop(grace_s=1)
-                said = self.log.read_bytes()[self._log_start :].decode(errors="replace")
-                raise Unavailable(f"{title} did not start: {one_line(said[-350:])}")
+                raise Unavailable(f"{title} did not start: {self._last_words()} See {self.log}.")
             time.sleep(pause_s)
             pause_s = min(pause_s * 1.3, 0.5)
 
@@ -58,3 +60,10 @@ class GuardedProcess:
             with suppress(BrokenPipeError):
                 self._guard.communicate(f"{grace_s}\n")
             self._guard.wait()
+
+    def _last_words(self) -> str:
+        said = self.log.read_bytes()[self._log_start :].decode(errors="replace")
+        # Indented lines are stack frames. The root cause comes last.
+        lines = [line for line in said.splitlines() if line[:1].strip()]
+        complaints = [line for line in lines if _COMPLAINT.search(line)]
+        return one_line((complaints or lines or ["it said nothing"])[-1], 300).rstrip(".") + "."

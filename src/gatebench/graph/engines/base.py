@@ -7,12 +7,26 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from gatebench.config.base import Settings
+from gatebench.core.errors import GatebenchError
 from gatebench.core.files import size_on_disk, write_text
 from gatebench.graph.model import Graph
 from gatebench.graph.queries import Query
 from gatebench.servers.base import Endpoint
 
 Call = Callable[[], Sequence[Sequence[Any]]]
+
+# Past this, a query with a branch for each depth is planned for longer than it runs, and neither
+# AGE nor TypeDB heeds a timeout while planning.
+_DEEPEST_SPELT_OUT = 10
+
+
+def each_depth(hops: int, instead: str) -> range:
+    """For a query that spells out every depth. `instead` is the engine that can go deeper."""
+    if hops > _DEEPEST_SPELT_OUT:
+        raise GatebenchError(
+            f"this form spells out at most {_DEEPEST_SPELT_OUT} hops; see {instead}"
+        )
+    return range(1, hops + 1)
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,8 @@ class Site:
     settings: Settings
     nodes: int
     edges: int
+    # Other processes have the store open too, so an embedded engine opens it read-only.
+    shared: bool = False
 
 
 @dataclass(frozen=True)

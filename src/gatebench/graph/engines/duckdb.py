@@ -38,6 +38,7 @@ class DuckDb(SqlEngine):
         chosen = {name: setting_text(value) for name, value in self.site.settings.items()}
         self.db = duckdb.connect(
             self.site.folder / "graph.duckdb",
+            read_only=self.site.shared,
             config={"autoinstall_known_extensions": False, **chosen},
         )
         self.db.execute("SET enable_progress_bar = false")

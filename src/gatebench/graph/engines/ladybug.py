@@ -36,7 +36,9 @@ class Ladybug(Engine):
             file.unlink()
 
     def connect(self, timeout_s: float) -> None:
-        self.database = ladybug.Database(self.site.folder / "graph.lbug")
+        self.database = ladybug.Database(
+            self.site.folder / "graph.lbug", read_only=self.site.shared
+        )
         self.db = ladybug.Connection(self.database)
         self.db.set_query_timeout(math.ceil(timeout_s * 1000))
         for name, value in {"var_length_extend_max_depth": MAX_HOPS, **self.settings()}.items():

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import psycopg
@@ -26,11 +27,13 @@ class OnPostgres(SqlEngine):
     errors = (psycopg.Error,)
     parameter = "$1"
     loading = "COPY; then indexes on edges(src, dst), nodes(id) and nodes(val), VACUUM and ANALYZE"
-    pages_unit = "PostgreSQL's shared buffers, hit or read"
+    pages_unit: ClassVar[str | None] = "PostgreSQL's shared buffers, hit or read"
     # A prepared statement is planned anew five times before its plan is kept.
     warmup_calls = 30
     # Run on each new connection.
     session_setup: ClassVar[tuple[str, ...]] = ()
+    # An extension's tuning. The system's own `settings` take precedence.
+    session_settings: ClassVar[Settings] = {}
 
     def create(self) -> None:
         with postgres.connect(self.site.endpoint) as admin:
@@ -50,11 +53,20 @@ class OnPostgres(SqlEngine):
             application_name=self.site.database,
             cursor_factory=psycopg.RawCursor,
         )
-        chosen = {} if self.site.endpoint.managed else self.site.settings
-        for name, value in {**chosen, "statement_timeout": math.ceil(timeout_s * 1000)}.items():
-            self.db.execute("SELECT set_config($1, $2, false)", [name, setting_text(value)])
         for statement in self.session_setup:
             self.db.execute(statement)
+        chosen = self.session_settings | self.site.settings
+        if self.site.endpoint.managed:
+            chosen = {name: chosen[name] for name in chosen if name not in self.site.settings}
+        for name, value in {**chosen, "statement_timeout": math.ceil(timeout_s * 1000)}.items():
+            self.db.execute("SELECT set_config($1, $2, false)", [name, setting_text(value)])
+
+    @contextmanager
+    def without_timeout(self) -> Iterator[None]:
+        """For `prepare`, which is not a query. The session's own deadline still holds."""
+        with self.db.transaction():
+            self.db.execute("SET LOCAL statement_timeout = 0")
+            yield
 
     def close(self) -> None:
         self.db.close()
@@ -65,7 +77,7 @@ class OnPostgres(SqlEngine):
         return ", ".join([f"PostgreSQL {server}", *(row[0] for row in self.db.execute(listing))])
 
     def settings(self) -> Settings:
-        names = postgres.DEFAULT_SETTINGS | self.site.settings
+        names = postgres.DEFAULT_SETTINGS | self.session_settings | self.site.settings
         return {name: self.value("SELECT current_setting($1)", name) for name in names}
 
     def load(self, graph: Graph) -> None:

@@ -3,19 +3,47 @@
 import sqlite3
 from importlib.metadata import entry_points
 
-from gatebench.core.errors import ConfigError, unknown
+from gatebench.core.errors import ConfigError, one_line, unknown
 from gatebench.graph.engines.info import EngineInfo, package
 
 ENTRY_POINT_GROUP = "gatebench.engines"
 
 _HERE = "gatebench.graph.engines"
-_PSYCOPG = package("psycopg")
+_TYPEDB = package("typedb-driver")
+_ONTOLOGICAL = ("ontological", "vector")
+
+
+def _on_postgres(adapter: str, *needs: str, reuses: str | None = None) -> EngineInfo:
+    return EngineInfo(f"{_HERE}.{adapter}", package("psycopg"), "postgres", needs, reuses)
+
+
+def _on_ontological(adapter: str) -> EngineInfo:
+    return _on_postgres(adapter, *_ONTOLOGICAL, reuses="ontological")
+
 
 BUILT_IN = {
     "duckdb": EngineInfo(f"{_HERE}.duckdb:DuckDb", package("duckdb")),
     "sqlite": EngineInfo(f"{_HERE}.sqlite:Sqlite", lambda: f"sqlite {sqlite3.sqlite_version}"),
     "ladybug": EngineInfo(f"{_HERE}.ladybug:Ladybug", package("ladybug")),
-    "cte": EngineInfo(f"{_HERE}.postgres:OnPostgres", _PSYCOPG, "postgres"),
+    "csr": EngineInfo(f"{_HERE}.csr:Csr", package("numba")),
+    "cte": _on_postgres("postgres:OnPostgres"),
+    "cte_trails": _on_postgres("postgres_traversals:Trails", reuses="cte"),
+    "cte_bfs": _on_postgres("postgres_traversals:BreadthFirst", reuses="cte"),
+    "neo4j": EngineInfo(f"{_HERE}.neo4j:Neo4j", package("neo4j"), "neo4j"),
+    "age": _on_postgres("age:Age", "age"),
+    "age_explicit": _on_postgres("age:AgeExplicit", "age", reuses="age"),
+    "typedb": EngineInfo(f"{_HERE}.typedb:TypeDb", _TYPEDB, "typedb"),
+    "typedb_recursive": EngineInfo(
+        f"{_HERE}.typedb:TypeDbRecursive", _TYPEDB, "typedb", reuses="typedb"
+    ),
+    "pggraph": _on_postgres("pggraph:PgGraph", "graph"),
+    "ontological": _on_postgres("ontological:Ontological", *_ONTOLOGICAL),
+    "ontological_no_rewrite": _on_ontological("ontological:WithoutRewrite"),
+    "ontological_raw": _on_ontological("ontological_storage:Raw"),
+    "ontological_vlp": _on_ontological("ontological_storage:Vlp"),
+    "ontological_reach_sql": _on_ontological("ontological_storage:ReachSql"),
+    "ontological_reach": _on_ontological("ontological_storage:Reach"),
+    "ontological_csr": _on_ontological("ontological_storage:Csr"),
 }
 
 
@@ -27,7 +55,13 @@ def engine_info(name: str) -> EngineInfo:
     if name in BUILT_IN:
         return BUILT_IN[name]
     for plugin in entry_points(group=ENTRY_POINT_GROUP, name=name):
-        info = plugin.load()
+        try:
+            info = plugin.load()
+        except (ImportError, AttributeError) as error:
+            raise ConfigError(
+                f"the plugin for the engine {name} does not load: {one_line(error)}. "
+                "Install it again, or uninstall it."
+            ) from None
         if not isinstance(info, EngineInfo):
             raise ConfigError(f"the entry point {plugin.value} must be an EngineInfo")
         return info

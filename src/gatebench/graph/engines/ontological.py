@@ -1,0 +1,130 @@
+"""Ontological: a graph store inside PostgreSQL, asked in Cypher."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from gatebench.graph.engines.base import Wording
+from gatebench.graph.engines.postgres import OnPostgres
+from gatebench.graph.model import Graph
+from gatebench.graph.queries import PROP_SCAN_BELOW, Query
+
+# The node's id is called `nid`, because the engine's internal id hides a property named `id`.
+_SCHEMA = """\
+CREATE EXTENSION ontological CASCADE;
+SELECT og_create_graph('bench');
+SELECT og_create_type('bench', 'Node', 'entity');
+SELECT og_create_type('bench', 'Edge', 'relation');
+SELECT og_add_property('bench', 'Node', 'nid', 'long');
+SELECT og_add_property('bench', 'Node', 'val', 'long');
+SELECT og_add_property('bench', 'Node', 'name', 'string')"""
+
+# A row of og_adj holds up to 256 of one node's neighbours in one direction.
+_ADJACENCY = """\
+INSERT INTO og_data.og_adj (src, etype, dir, seq, n, nbr, eid)
+SELECT near, {edge_type}, '{direction}', place / 256, count(*),
+       array_agg(far ORDER BY id), array_agg(id ORDER BY id)
+FROM (
+    SELECT id, {near} AS near, {far} AS far,
+           row_number() OVER (PARTITION BY {near} ORDER BY id) - 1 AS place
+    FROM og_data.e_{edge_type}
+) AS numbered
+GROUP BY near, place / 256"""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The engine's numbers for the two types. Node `i` has the internal id `first_node + i`."""
+
+    node_type: int
+    edge_type: int
+    first_node: int
+    first_edge: int
+
+
+def _in_sql(cypher: str) -> str:
+    return f"SELECT (row->'n')::bigint FROM og_cypher('bench', $$\n{cypher}\n$$) AS row"
+
+
+class OntologicalStore(OnPostgres):
+    loading = "COPY into the engine's type tables, adjacency built in SQL; indexes on nid and val"
+
+    @cached_property
+    def layout(self) -> Layout:
+        numbers = self.db.execute(
+            "SELECT node, edge, og_make_id(0, node, 1), og_make_id(0, edge, 1) "
+            "FROM og_type_id('bench', 'Node') AS node, og_type_id('bench', 'Edge') AS edge"
+        )
+        return Layout(*numbers.fetchall()[0])
+
+    def load(self, graph: Graph) -> None:
+        run = self.db.execute
+        run(_SCHEMA)
+        at = self.layout
+        nodes, edges = f"og_data.n_{at.node_type}", f"og_data.e_{at.edge_type}"
+        internal = pa.array(graph.nodes["id"].to_numpy() + at.first_node)
+        self.copy_in(f"{nodes} (p_nid, p_val, p_name, id)", graph.nodes.append_column("", internal))
+        ends = {"src": graph.src + at.first_node, "dst": graph.dst + at.first_node}
+        numbered = pa.table({"id": np.arange(len(graph.edges)) + at.first_edge, **ends})
+        self.copy_in(f"{edges} (id, src, dst)", numbered)
+        run(f"INSERT INTO og_data.og_node (id, type_id) SELECT id, {at.node_type} FROM {nodes}")
+        run(
+            "INSERT INTO og_data.og_edge (id, type_id, src, dst) "
+            f"SELECT id, {at.edge_type}, src, dst FROM {edges}"
+        )
+        run(_ADJACENCY.format(edge_type=at.edge_type, direction="o", near="src", far="dst"))
+        run(_ADJACENCY.format(edge_type=at.edge_type, direction="i", near="dst", far="src"))
+        run(
+            "INSERT INTO og_data.og_id_alloc VALUES ($1, $2), ($3, $4) "
+            "ON CONFLICT (type_id) DO UPDATE SET next_id = excluded.next_id",
+            [at.node_type, len(graph.nodes) + 1, at.edge_type, len(graph.edges) + 1],
+        )
+        for key in ("nid", "val"):
+            run("SELECT og_create_index('bench', 'Node', $1)", [key])
+        run("VACUUM ANALYZE")
+
+    def read_back(self) -> Graph:
+        """Edges come from the adjacency lists, which are what every traversal reads."""
+        at = self.layout
+        return Graph.from_rows(
+            self.stream(
+                f"SELECT p_nid, p_val, p_name FROM og_data.n_{at.node_type} "
+                f"JOIN og_data.og_node USING (id) WHERE id = p_nid + {at.first_node}"
+            ),
+            self.stream(
+                f"SELECT src - {at.first_node}, unnest(nbr) - {at.first_node} "
+                "FROM og_data.og_adj WHERE dir = 'o'"
+            ),
+        )
+
+    def violations(self) -> list[str]:
+        found = self.db.execute("SELECT kind, detail FROM og_check_integrity()")
+        return [f"{kind}: {detail}" for kind, detail in found]
+
+
+class Ontological(OntologicalStore):
+    floor = _in_sql("RETURN 1 AS n")
+    relationship = ":Edge"
+
+    def wording(self, query: Query) -> Wording:
+        # `{nid: ...}` uses the index; `WHERE a.nid = ...` does not.
+        start = "MATCH (a:Node {nid: {start}})"
+        paths = f"{start}-[{self.relationship}*1..{query.hops}]->(b:Node)"
+        match, value = {
+            "prop_scan": (f"MATCH (b:Node) WHERE b.val < {PROP_SCAN_BELOW}", "b.nid"),
+            "out_edges": (f"{start}-[:Edge]->(b:Node)", "b.nid"),
+            "paths": (paths, "DISTINCT b.nid"),
+            "reach": (paths + " WHERE b.nid <> {start}", "DISTINCT b.nid"),
+        }[query.kind]
+        return Wording(
+            _in_sql(f"{match}\nRETURN {value} AS n"),
+            _in_sql(f"{match}\nRETURN count({value}) AS n"),
+        )
+
+
+class WithoutRewrite(Ontological):
+    """Naming the relationship stops the compiler from turning paths into reachability."""
+
+    relationship = "r:Edge"
