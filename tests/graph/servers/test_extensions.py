@@ -1,0 +1,50 @@
+"""What is particular to the PostgreSQL extensions."""
+
+import pytest
+
+from gatebench.graph.generators import generate
+from gatebench.graph.host import Host
+from gatebench.graph.queries import Query
+from gatebench.graph.session import open_session
+from gatebench.servers import postgres
+from graph_support import Bench
+from server_support import chain_bench, require_engine
+
+
+@pytest.mark.parametrize(
+    ("engine", "damage", "problem"),
+    [
+        ("age", """DELETE FROM bench."Node" WHERE ctid = '(0,1)'""", "lack a node"),
+        ("ontological", "DELETE FROM og_data.og_adj WHERE dir = 'i'", "missing_adjacency"),
+    ],
+)
+def test_damage_that_no_answer_shows_is_a_violation(engine, damage, problem, tmp_path):
+    require_engine(engine)
+    with open_session(chain_bench(tmp_path).target(engine), 60) as session:
+        assert session.load()[1].violations == 0
+        with postgres.connect(session.server.endpoint, dbname=session.site.database) as db:
+            db.execute(damage)
+        assert problem in session.inspect().verdict
+        assert not session.is_loaded()
+
+
+@pytest.mark.parametrize(
+    ("engine", "function"), [("ontological", "og_reach("), ("ontological_no_rewrite", "og_vlp(")]
+)
+def test_ontological_s_rewrite_is_on_or_off_as_the_name_says(engine, function, tmp_path):
+    require_engine(engine)
+    bench = Bench(tmp_path, generate("random", 100, 8, seed=0), [0], [5])
+    with open_session(bench.target(engine), 60) as session:
+        session.load()
+        wording = session.query(Host.wording, Query("reach", 5), None)
+        with postgres.connect(session.server.endpoint, dbname=session.site.database) as db:
+            for statement in (wording.ids, wording.count):
+                cypher = statement.split("$$")[1].replace("{start}", "0")
+                [(plan,)] = db.execute("SELECT og_cypher_sql('bench', %s)", [cypher])
+                assert function in plan
+
+
+def test_each_of_pggraph_s_figures_comes_with_its_probe(tmp_path):
+    require_engine("pggraph")
+    cells = Bench(tmp_path, generate("random", 100, 8, seed=0), [0], [1, 3]).run("pggraph")
+    assert all(cell.probe_ms for cell in cells.values())
