@@ -1,0 +1,127 @@
+"""Judge an answer: first by the task's published schema, then by value."""
+
+import json
+import math
+import re
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from gatebench.agent.records import Status
+from gatebench.agent.tasks.base import Key
+from gatebench.agent.tasks.schemas import schema_problem
+from gatebench.core.errors import one_line
+
+ABSOLUTE_TOLERANCE = 1e-6
+RELATIVE_TOLERANCE = 1e-8
+
+_FENCED = re.compile(r"^```[A-Za-z]*[ \t]*\r?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+class Verdict(NamedTuple):
+    status: Status
+    detail: str | None = None
+
+
+def score(text: str, key: Key) -> Verdict:
+    """A matching answer is `evidence_pending`: only review makes it a success."""
+    try:
+        answer = parse_answer(text)
+        problem = schema_problem(answer, key.answer_schema)
+    except (ValueError, RecursionError) as error:
+        return Verdict("invalid_answer", f"not one JSON value: {one_line(error)}")
+    if problem:
+        return Verdict("invalid_answer", problem)
+    if found := difference(answer, key.expected, key.answer_schema, key.unordered):
+        return Verdict("wrong_answer", one_line(found))
+    return Verdict("evidence_pending")
+
+
+def parse_answer(text: str) -> Any:
+    """The whole reply, or its only fenced block. Several blocks would be several guesses."""
+    blocks = _FENCED.findall(text)
+    return json.loads(
+        blocks[0] if len(blocks) == 1 else text,
+        parse_constant=_finite,
+        parse_float=_finite,
+        object_pairs_hook=_distinct_keys,
+    )
+
+
+def difference(
+    given: Any, expected: Any, schema: Any, unordered: Collection[str], path: str = "$"
+) -> str | None:
+    """Where two answers first differ, if they do. `unordered` holds paths such as `$.rows`."""
+    schema = schema if isinstance(schema, dict) else {}
+    if isinstance(given, dict) and isinstance(expected, dict):
+        if missing := expected.keys() - given.keys():
+            return f"{path}: {min(missing)} is missing"
+        members = schema.get("properties", {})
+        return _first(
+            difference(given[name], value, members.get(name), unordered, f"{path}.{name}")
+            for name, value in expected.items()
+        )
+    if isinstance(given, list) and isinstance(expected, list):
+        return _array_difference(given, expected, schema.get("items"), unordered, path)
+    if _same_scalar(given, expected, schema):
+        return None
+    return f"{path}: expected {json.dumps(expected)}, got {json.dumps(given)}"
+
+
+def _array_difference(
+    given: list[Any], expected: list[Any], schema: Any, unordered: Collection[str], path: str
+) -> str | None:
+    def differ(one: Any, other: Any) -> str | None:
+        return difference(one, other, schema, unordered, f"{path}[]")
+
+    if len(given) != len(expected):
+        return f"{path}: expected {len(expected)} items, got {len(given)}"
+    if path not in unordered:
+        return _first(map(differ, given, expected))
+    given, expected = sorted(given, key=_sort_key), sorted(expected, key=_sort_key)
+    if not any(map(differ, given, expected)):
+        return None
+    # Values that are equal within the tolerance can sort apart, so sorting is not the last word.
+    fits = []
+    for item in given:
+        fits.append([differ(item, candidate) is None for candidate in expected])
+        if not any(fits[-1]):
+            return f"{path}: {json.dumps(item)} is not expected"
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and rarely reached.
+
+    best = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
+    if not all(fits[row][column] for row, column in best):
+        return f"{path}: an item is repeated in place of another"
+    return None
+
+
+def _same_scalar(given: Any, expected: Any, schema: dict[str, Any]) -> bool:
+    if type(given) not in (int, float) or type(expected) not in (int, float):
+        return type(given) is type(expected) and given == expected
+    # Integers are exact: the relative tolerance of a time in milliseconds would be 17 seconds.
+    declared = schema.get("type", "integer" if isinstance(expected, int) else "number")
+    if "number" not in declared:
+        return bool(given == expected)
+    try:
+        return math.isclose(given, expected, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
+    except OverflowError:
+        return False
+
+
+def _sort_key(value: Any) -> str:
+    return json.dumps(json.loads(json.dumps(value), parse_int=float), sort_keys=True)
+
+
+def _first(differences: Iterable[str | None]) -> str | None:
+    return next(filter(None, differences), None)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a JSON number")
+    return number
+
+
+def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) != len(pairs):
+        raise ValueError("an object repeats a key")
+    return members

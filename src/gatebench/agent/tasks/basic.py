@@ -1,0 +1,261 @@
+"""K01 to K08, which give the table and its schema, and D01 to D04, which give only the database."""
+
+import math
+from collections.abc import Callable
+from random import Random
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from gatebench.agent.tasks.base import Parameters, Record, Task, table_with
+from gatebench.agent.tasks.schemas import (
+    INTEGER,
+    NUMBER_OR_NULL,
+    TEXT,
+    array,
+    one_of,
+    record,
+)
+from gatebench.tables.snapshot import Snapshot
+
+TARGET_COLUMNS = ("device", "temperature", "humidity", "status")
+RANGE_ROWS = 10
+
+_GIVEN = (
+    "The database {database} has the table {table}, with the columns time (TIME, INT64), "
+    "device (TAG, STRING), temperature (FIELD, DOUBLE), humidity (FIELD, DOUBLE) and "
+    "status (FIELD, BOOLEAN). Any field may be null. "
+)
+_FIND = (
+    "In the database {database}, find the one table that has all of the columns device, "
+    "temperature, humidity and status. "
+)
+_ONE_RECORD = "Give the whole record of device {device} at time {time}."
+_AUDIT = (
+    "Audit the whole table: give its number of rows, its number of distinct devices, its first "
+    "and last time, and how many temperatures are null and how many are not."
+)
+
+_RECORD = {
+    "time": INTEGER,
+    "device": TEXT,
+    "temperature": NUMBER_OR_NULL,
+    "humidity": NUMBER_OR_NULL,
+    "status": {"type": ["boolean", "null"]},
+}
+AUDITED = dict.fromkeys(
+    ("rows", "devices", "first_time", "last_time", "null_temperatures", "non_null_temperatures"),
+    INTEGER,
+)
+_SUMMARY = {"count": INTEGER} | dict.fromkeys(("min", "max", "sum", "mean"), NUMBER_OR_NULL)
+
+
+def target(snapshot: Snapshot) -> str:
+    return table_with(snapshot, *TARGET_COLUMNS)
+
+
+def _frame(snapshot: Snapshot) -> pd.DataFrame:
+    return snapshot[target(snapshot)].to_frame()
+
+
+def _records(rows: pd.DataFrame, *columns: str) -> list[Record]:
+    ordered = rows.sort_values(["time", "device"])[list(columns or _RECORD)]
+    records: list[Record] = pa.Table.from_pandas(ordered, preserve_index=False).to_pylist()
+    return records
+
+
+def _summary(column: "pd.Series[float]") -> Record:
+    values = column.dropna().tolist()
+    if not values:
+        return dict.fromkeys(_SUMMARY) | {"count": 0}
+    total = math.fsum(values)  # Exact, so the order of the rows cannot matter.
+    extremes = {"min": min(values), "max": max(values)}
+    return {"count": len(values), **extremes, "sum": total, "mean": total / len(values)}
+
+
+def _one_record(snapshot: Snapshot, given: Parameters) -> Record:
+    rows = _frame(snapshot)
+    [found] = _records(rows[(rows.device == given["device"]) & (rows.time == given["time"])])
+    return found
+
+
+def _range(snapshot: Snapshot, given: Parameters) -> Record:
+    rows = _frame(snapshot)
+    chosen = rows[
+        (rows.device == given["device"]) & rows.time.between(given["start"], given["end"])
+    ]
+    return {"rows": _records(chosen, "time", "temperature", "humidity")}
+
+
+def _two_devices(snapshot: Snapshot, given: Parameters) -> Record:
+    rows = _frame(snapshot)
+    wanted = rows.device.isin([given["device"], given["other"]]) & (rows.time == given["time"])
+    return {"rows": _records(rows[wanted], "device", "temperature")}
+
+
+def _latest(snapshot: Snapshot, given: Parameters) -> Record:
+    rows = _frame(snapshot)
+    return {"rows": _records(rows[rows.device == given["device"]].nlargest(3, "time"))}
+
+
+def _audit(snapshot: Snapshot, given: Parameters) -> Record:
+    rows = _frame(snapshot)
+    filled = rows.temperature.count()
+    times = (rows.time.min(), rows.time.max())
+    figures = (len(rows), rows.device.nunique(), *times, len(rows) - filled, filled)
+    return dict(zip(AUDITED, map(int, figures), strict=True))
+
+
+def _temperatures(snapshot: Snapshot, given: Parameters) -> Record:
+    devices = _frame(snapshot).groupby("device").temperature
+    return {"devices": [{"device": device} | _summary(values) for device, values in devices]}
+
+
+def _statuses(snapshot: Snapshot, given: Parameters) -> Record:
+    return {
+        "devices": [
+            {
+                "device": device,
+                "true_count": int(statuses.sum()),
+                "false_count": int((~statuses).sum()),
+                "null_count": int(statuses.isna().sum()),
+            }
+            for device, statuses in _frame(snapshot).groupby("device").status
+        ]
+    }
+
+
+def _schema(snapshot: Snapshot, given: Parameters) -> Record:
+    name = target(snapshot)
+    return {"table": name, "columns": [vars(column) for column in snapshot[name].columns]}
+
+
+def _drawing(*names: str) -> Callable[[Snapshot, Random], Parameters]:
+    """Draws only these parameters, so that a task which does not name the table cannot leak it."""
+
+    def draw(snapshot: Snapshot, random: Random) -> Parameters:
+        rows = snapshot[target(snapshot)].data
+        times = sorted(rows["time"].unique().to_pylist())
+        device, other = random.sample(sorted(rows["device"].unique().to_pylist()), 2)
+        first = random.randrange(len(times) - RANGE_ROWS + 1)
+        drawn: dict[str, Any] = {"table": target(snapshot), "device": device, "other": other}
+        drawn |= {"time": times[first], "start": times[first], "end": times[first + RANGE_ROWS - 1]}
+        return {name: drawn[name] for name in names}
+
+    return draw
+
+
+TASKS = (
+    Task(
+        "K01",
+        "one record",
+        _GIVEN + _ONE_RECORD,
+        record(**_RECORD),
+        _one_record,
+        _drawing("table", "device", "time"),
+    ),
+    Task(
+        "K02",
+        "a time range",
+        _GIVEN + "Give the time, temperature and humidity of every record of device {device} "
+        "from time {start} to time {end}, both included, in time order.",
+        record(
+            rows=array(record(time=INTEGER, temperature=NUMBER_OR_NULL, humidity=NUMBER_OR_NULL))
+        ),
+        _range,
+        _drawing("table", "device", "start", "end"),
+    ),
+    Task(
+        "K03",
+        "two devices",
+        _GIVEN + "Give the temperature of devices {device} and {other} at time {time}, "
+        "in ascending order of device.",
+        record(rows=array(record(device=TEXT, temperature=NUMBER_OR_NULL))),
+        _two_devices,
+        _drawing("table", "device", "other", "time"),
+    ),
+    Task(
+        "K04",
+        "latest records",
+        _GIVEN + "Give the three latest records of device {device}, oldest first.",
+        record(rows=array(record(**_RECORD))),
+        _latest,
+        _drawing("table", "device"),
+    ),
+    Task("K05", "audit", _GIVEN + _AUDIT, record(**AUDITED), _audit, _drawing("table")),
+    Task(
+        "K06",
+        "statistics per device",
+        _GIVEN + "For each device, in any order, give the count, minimum, maximum, sum and mean "
+        "of its temperatures that are not null.",
+        record(devices=array(record(device=TEXT, **_SUMMARY))),
+        _temperatures,
+        _drawing("table"),
+        unordered=("$.devices",),
+    ),
+    Task(
+        "K07",
+        "statuses per device",
+        _GIVEN + "For each device, in any order, count the statuses that are true, false and null.",
+        record(
+            devices=array(
+                record(device=TEXT, true_count=INTEGER, false_count=INTEGER, null_count=INTEGER)
+            )
+        ),
+        _statuses,
+        _drawing("table"),
+        unordered=("$.devices",),
+    ),
+    Task(
+        "K08",
+        "overall statistics",
+        _GIVEN + "Over all devices together, give the count, minimum, maximum, sum and mean of "
+        "the humidities that are not null.",
+        record(**_SUMMARY),
+        lambda snapshot, given: _summary(_frame(snapshot).humidity),
+        _drawing("table"),
+    ),
+    Task(
+        "D01",
+        "list the tables",
+        "Name the data tables of the database {database}, in any order. Catalog views and "
+        "metadata entries are not tables.",
+        record(tables=array(TEXT)),
+        lambda snapshot, given: {"tables": [table.name for table in snapshot.tables]},
+        unordered=("$.tables",),
+    ),
+    Task(
+        "D02",
+        "find a schema",
+        _FIND + "Give its name and all its columns, in any order, each with its type and "
+        "category. The type of a TIME column is INT64.",
+        record(
+            table=TEXT,
+            columns=array(
+                record(
+                    name=TEXT,
+                    type=one_of("INT64", "DOUBLE", "BOOLEAN", "STRING"),
+                    category=one_of("TIME", "TAG", "FIELD"),
+                )
+            ),
+        ),
+        _schema,
+        unordered=("$.columns",),
+    ),
+    Task(
+        "D03",
+        "find, then one record",
+        _FIND + "Give its name. " + _ONE_RECORD,
+        record(table=TEXT, **_RECORD),
+        lambda snapshot, given: {"table": target(snapshot)} | _one_record(snapshot, given),
+        _drawing("device", "time"),
+    ),
+    Task(
+        "D04",
+        "find, then audit",
+        _FIND + "Give its name. " + _AUDIT,
+        record(table=TEXT, **AUDITED),
+        lambda snapshot, given: {"table": target(snapshot)} | _audit(snapshot, given),
+    ),
+)

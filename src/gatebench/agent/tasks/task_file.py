@@ -1,0 +1,136 @@
+"""The YAML file in which users give their own tables and tasks. Light enough for the Snakefile."""
+
+import codecs
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from jsonschema import Draft202012Validator, SchemaError
+from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
+
+from gatebench.config import read_yaml
+from gatebench.config.base import ONE_OR_MANY, Name, Section, refuse_repeats
+from gatebench.core.errors import ConfigError, one_line
+
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]
+Words = Annotated[str, Field(pattern=r"\S")]
+
+
+class TableEntry(Section):
+    name: Name = Field(description="The table's name in the database.")
+    file: str = Field(description="CSV or Parquet. A relative path starts at the task file.")
+    time: Text | Literal[False] = Field(
+        "time", description="The TIME column. `false` adds a `time` that numbers the rows."
+    )
+    tags: Annotated[list[Text], ONE_OR_MANY] = Field([], description="The TAG columns.")
+    types: dict[Text, Literal["INT64", "DOUBLE", "BOOLEAN", "STRING"]] = Field(
+        {}, description="The type of a field, where its values leave doubt."
+    )
+    time_unit: Literal["s", "ms"] | None = Field(None, description="For times that are numbers.")
+    time_format: str | None = Field(
+        None, description="For times that are not ISO 8601, such as `%d/%m/%Y %H:%M`."
+    )
+    delimiter: Annotated[str, Field(pattern=r"^[\t -~]$")] | None = Field(
+        None, description="Default: comma, semicolon, tab, pipe or space, as in the header."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        None, description="The decimal mark. With it, thousands separators are understood too."
+    )
+    null_values: Annotated[list[Text], ONE_OR_MANY] = Field(
+        [], description="What stands for null besides an empty cell, such as `N/A`."
+    )
+    skip_lines: int | None = Field(None, ge=0, description="How many lines precede the header.")
+    encoding: str = Field("utf-8", description="Such as `cp1252` or `utf-16`.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            return codecs.lookup(name).name
+        except LookupError as error:
+            raise ValueError(str(error)) from None
+
+
+class TaskEntry(Section):
+    id: Name = Field(description="Names the task in `agent.tasks` and in reports.")
+    title: Text = Field("", description="Shown beside the id.")
+    question: Words = Field(description="What the model is asked.")
+    answer_schema: dict[str, JsonValue] = Field(description="The JSON Schema of the answer.")
+    query: Words = Field(description="DuckDB SQL that gives the answer. No model sees it.")
+    unordered: list[Annotated[str, Field(pattern=r"^\$")]] = Field(
+        [], description="`true` if the rows may come in any order, or paths such as `$[].tags`."
+    )
+
+    @field_validator("unordered", mode="before")
+    @classmethod
+    def _paths(cls, given: object) -> object:
+        if isinstance(given, bool):
+            return ["$"] if given else []
+        return given if isinstance(given, list) else [given]
+
+    @field_validator("query")
+    @classmethod
+    def _without_terminator(cls, query: str) -> str:
+        return query.strip().rstrip(";")
+
+    @field_validator("answer_schema")
+    @classmethod
+    def _valid_schema(cls, given: dict[str, Any]) -> Any:
+        schema = _as_meant(given)
+        try:
+            Draft202012Validator.check_schema(schema)
+        except SchemaError as error:
+            raise ValueError(one_line(f"{error.json_path}: {error.message}")) from None
+        return schema
+
+
+def _as_meant(node: Any) -> Any:
+    """In `type: [number, null]`, YAML reads a null where JSON Schema wants the word."""
+    if isinstance(node, list):
+        return [_as_meant(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if isinstance(node.get("$ref"), str):
+        raise ValueError("`$ref` is not supported; write the schema out, or use a YAML anchor")
+    schema = {key: _as_meant(value) for key, value in node.items()}
+    if isinstance(schema.get("type"), list):
+        schema["type"] = ["null" if kind is None else kind for kind in schema["type"]]
+    return schema
+
+
+class TaskFile(Section):
+    database: Name = Field(description="The database's name, as the model sees it.")
+    tables: Annotated[list[TableEntry], ONE_OR_MANY] = Field(
+        min_length=1, description="The tables of the database."
+    )
+    tasks: Annotated[list[TaskEntry], ONE_OR_MANY] = Field(
+        min_length=1, description="The questions about them."
+    )
+
+    @model_validator(mode="after")
+    def _distinct_tables(self) -> Self:
+        refuse_repeats("table", (table.name for table in self.tables))
+        return self
+
+    @property
+    def snapshot(self) -> str:
+        return f"own-{self.database}"
+
+
+def read_task_file(file: Path) -> TaskFile:
+    """Its tables' paths then start at the project folder."""
+    file = file.expanduser()
+    try:
+        found = TaskFile.model_validate(read_yaml(file))
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        problem = first["msg"].removeprefix("Value error, ")
+        raise ConfigError(": ".join(filter(None, (str(file), place, problem)))) from None
+    tables = []
+    for table in found.tables:
+        if not (path := file.parent / Path(table.file).expanduser()).is_file():
+            raise ConfigError(
+                f"{file}: there is no file {path}. A relative `file` starts at the task file."
+            )
+        tables.append(table.model_copy(update={"file": str(path)}))
+    return found.model_copy(update={"tables": tables})
