@@ -1,0 +1,208 @@
+"""One trial: a fresh conversation within its budgets, written to disk as it goes."""
+
+import json
+import platform
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from gatebench.agent.clients.base import Client, OutOfTime, StreamDropped, TrialEnded
+from gatebench.agent.prompts import show_call
+from gatebench.agent.records import Slot, Status, Tokens, ToolCall, Trial
+from gatebench.agent.tasks.base import Brief
+from gatebench.config.agent import Budgets
+from gatebench.core.errors import one_line
+from gatebench.core.files import write_json
+from gatebench.core.machine import utc_now
+
+# Runs a command within so many seconds.
+Tool = Callable[[str, float], ToolCall]
+# Gives a status, and its reason, to the last reply.
+Judge = Callable[[str], tuple[Status, str | None]]
+
+EVENTS, TOOLS, RESULT = "events.jsonl", "tools", "result.json"
+# Placeholders such as `none` or `ollama` are no secret, and blanking them would spoil answers.
+_SHORTEST_SECRET = 8
+
+
+def run_trial(
+    slot: Slot,
+    brief: Brief,
+    folder: Path,
+    *,
+    round: str,
+    client: Client,
+    tool: Tool,
+    judge: Judge,
+    budgets: Budgets,
+    stream_retries: int,
+) -> Trial:
+    interruptions, spent_before = _set_aside_interrupted(folder)
+    client.prepare()
+    started_at = utc_now()
+    live = _LiveTrial(brief, folder, tool, budgets, client.secrets, spent_before)
+    text = kind = None
+    try:
+        text = live.clean(live.converse(client, stream_retries))
+    except TrialEnded as ending:
+        status, kind, detail = ending.status, ending.kind, one_line(live.clean(str(ending))) or None
+    wall_ms = live.elapsed_ms()
+    if text is not None:
+        status, detail = judge(text)
+    live.end_attempt(status=status, error_kind=kind, detail=detail)
+
+    tool_ms = sum(call.wall_ms for call in live.calls)
+    trial = Trial(
+        **slot.model_dump(),
+        round=round,
+        host=platform.node(),
+        started_at=started_at,
+        status=status,
+        error_kind=kind,
+        detail=detail,
+        final_text=text,
+        tool_calls=len(live.calls),
+        failed_tool_calls=sum(call.exit_code != 0 for call in live.calls),
+        stream_retries=live.retries,
+        interruptions=interruptions,
+        tokens=live.tokens,
+        task_wall_ms=wall_ms,
+        tool_wall_ms=tool_ms,
+        cli_process_ms=sum(call.process_ms for call in live.calls),
+        non_tool_wall_ms=wall_ms - tool_ms,
+        model_api_ms=live.api_ms,
+    )
+    write_json(folder / RESULT, trial.model_dump(), once=True)
+    return trial
+
+
+def read_calls(folder: Path) -> list[ToolCall]:
+    """The calls of a trial's last conversation: the only ones that its answer can rest on."""
+    files = sorted((folder / TOOLS).glob("[0-9]*.json"), key=lambda file: int(file.stem))
+    return [ToolCall.model_validate_json(file.read_bytes()) for file in files]
+
+
+def read_events(file: Path) -> list[dict[str, Any]]:
+    events = []
+    for line in file.read_bytes().splitlines():
+        with suppress(ValueError):  # A kill can cut the last line short.
+            events.append(json.loads(line))
+    return events
+
+
+class _LiveTrial:
+    """The `Conversation` that a client is given. Its budgets span all stream retries."""
+
+    def __init__(
+        self,
+        brief: Brief,
+        folder: Path,
+        tool: Tool,
+        budgets: Budgets,
+        secrets: Sequence[str],
+        tokens: Tokens | None,
+    ) -> None:
+        self.brief, self.tokens = brief, tokens
+        self.calls: list[ToolCall] = []
+        self.retries = 0
+        self.api_ms: float | None = None
+        self._folder, self._tool, self._budgets = folder, tool, budgets
+        self._secrets = [secret for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+        self._calls_kept = 0
+        folder.mkdir(parents=True, exist_ok=True)
+        self._started = time.perf_counter()
+
+    def converse(self, client: Client, stream_retries: int) -> str:
+        while True:
+            self.note(
+                "prompt",
+                instructions=self.brief.instructions,
+                tool_description=self.brief.tool_description,
+                text=self.brief.prompt,
+            )
+            try:
+                reply = client.converse(self)
+            except StreamDropped as drop:
+                self._check_time()
+                if self.retries == stream_retries:
+                    raise
+                self.end_attempt(status=drop.status, error_kind=drop.kind, detail=str(drop))
+                self.retries += 1
+                _move((EVENTS, TOOLS), self._folder, self._folder / "retries" / str(self.retries))
+            else:
+                self._check_time()
+                return reply
+
+    def end_attempt(self, **outcome: object) -> None:
+        self.note("end", **outcome)
+        (self._folder / TOOLS).mkdir(exist_ok=True)
+        for number, call in enumerate(self.calls[self._calls_kept :], self._calls_kept + 1):
+            write_json(self._folder / TOOLS / f"{number:02}.json", call.model_dump())
+        self._calls_kept = len(self.calls)
+
+    def elapsed_ms(self) -> float:
+        return (time.perf_counter() - self._started) * 1000
+
+    def time_left(self) -> float:
+        return self._budgets.task_budget_s - self.elapsed_ms() / 1000
+
+    def call_tool(self, arguments: object) -> str:
+        self._check_time()
+        if len(self.calls) == self._budgets.max_tool_calls:
+            raise TrialEnded("task_timeout", "call_budget", "the trial's tool calls ran out")
+        command = arguments.get("command") if isinstance(arguments, dict) else None
+        number = len(self.calls) + 1
+        if isinstance(command, str):
+            command = self.clean(command)
+            self.note("tool_call", call=number, command=command)
+            call = self._tool(command, min(self._budgets.call_timeout_s, self.time_left()))
+        else:
+            self.note("tool_call", call=number, command=None, arguments=json.dumps(arguments))
+            advice = 'the arguments must be {"command": "..."}'
+            call = ToolCall(command=None, stderr=advice, exit_code=2, error_kind="arguments")
+        self.calls.append(call)
+        self.note("tool_result", call=number, exit_code=call.exit_code, error_kind=call.error_kind)
+        self._check_time()
+        return show_call(call)
+
+    def note(self, event: str, **fields: Any) -> None:
+        kept = {name: self.clean(v) if isinstance(v, str) else v for name, v in fields.items()}
+        line = json.dumps({"event": event, "at_ms": round(self.elapsed_ms(), 3), **kept})
+        with (self._folder / EVENTS).open("a") as events:
+            events.write(line + "\n")
+
+    def spend(self, tokens: Tokens) -> None:
+        self.tokens = (self.tokens or Tokens()) + tokens
+        self.note("usage", **tokens.model_dump())
+
+    def add_api_time(self, seconds: float) -> None:
+        self.api_ms = (self.api_ms or 0) + seconds * 1000
+
+    def clean(self, text: str) -> str:
+        """Without secrets, and without the lone surrogates that JSON allows and files do not."""
+        for secret in self._secrets:
+            text = text.replace(secret, "[secret]")
+        return text.encode(errors="replace").decode()
+
+    def _check_time(self) -> None:
+        if self.time_left() <= 0:
+            raise OutOfTime
+
+
+def _set_aside_interrupted(folder: Path) -> tuple[int, Tokens | None]:
+    """Keep what a killed run left of this trial, and count the tokens that it had spent."""
+    kept = folder / "interrupted"
+    if any((folder / name).exists() for name in (EVENTS, TOOLS, "retries")):
+        _move((EVENTS, TOOLS, "retries"), folder, kept / str(len(list(kept.glob("*"))) + 1))
+    events = [event for file in kept.rglob(EVENTS) for event in read_events(file)]
+    spent = [Tokens(**event) for event in events if event["event"] == "usage"]
+    return len(list(kept.glob("*"))), sum(spent, Tokens()) if spent else None
+
+
+def _move(names: Sequence[str], source: Path, target: Path) -> None:
+    target.mkdir(parents=True)
+    for name in names:
+        with suppress(FileNotFoundError):
+            (source / name).rename(target / name)

@@ -1,0 +1,191 @@
+"""A model provider on loopback that follows a script. It speaks Chat Completions and Responses."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-scripted-0123456789"
+INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 100, 40, 10
+
+
+@dataclass
+class Say:
+    text: str
+
+
+@dataclass
+class Call:
+    command: str | None = None
+    tool: str = "run"
+    raw_arguments: str | None = None
+
+    @property
+    def arguments(self):
+        return self.raw_arguments or json.dumps({"command": self.command})
+
+
+@dataclass
+class Refuse:
+    status: int
+    code: str
+    message: str = "refused by the script"
+
+
+QUOTA = Refuse(429, "insufficient_quota")
+RATE_LIMIT = Refuse(429, "rate_limit_exceeded")
+# The stream ends early; its connection breaks; it never ends; it is not JSON.
+DROP, BREAK, STALL, GARBAGE = "drop", "break", "stall", "garbage"
+
+
+@dataclass
+class Request:
+    body: dict
+    authorization: str | None
+
+    @property
+    def items(self):
+        return self.body.get("messages") or self.body["input"]
+
+    @property
+    def texts(self):
+        contents = [item.get("content") for item in self.items if item.get("role") in _PROMPT_ROLES]
+        return [_text(content) for content in (self.body.get("instructions"), *contents) if content]
+
+    @property
+    def outputs(self):
+        """What the tool has returned in this conversation."""
+        return [
+            _text(item.get("output", item.get("content")))
+            for item in self.items
+            if item.get("role") == "tool" or item.get("type") == "function_call_output"
+        ]
+
+
+_PROMPT_ROLES = ("system", "developer", "user")
+
+
+def _text(content):
+    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+class Provider:
+    """`script` maps a request to a step. `follow` sets one that gives these steps in turn."""
+
+    def __init__(self):
+        self.requests = []
+        self.script = None
+        self.closing = threading.Event()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.provider = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def follow(self, *steps):
+        remaining = iter(steps)
+        self.script = lambda request: next(remaining)
+        self.requests.clear()
+
+    def close(self):
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        provider = self.server.provider
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = Request(body, self.headers["Authorization"])
+        provider.requests.append(request)
+        step = provider.script(request)
+        with suppress(ConnectionError):
+            if isinstance(step, Refuse):
+                self._refuse(step)
+            else:
+                speak = _chat_events if "messages" in body else _responses_events
+                self._stream(step, speak(step, f"call_{len(provider.requests)}"))
+
+    def _refuse(self, step):
+        error = {"error": {"message": step.message, "type": step.code, "code": step.code}}
+        self.send_response(step.status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(error).encode())
+
+    def _stream(self, step, events):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        if step == BREAK:
+            self.send_header("Content-Length", "1000000")
+        self.end_headers()
+        for event in events:
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+        if step == GARBAGE:
+            self.wfile.write(b"data: {not json\n\n")
+        # It trickles, so that a timeout on each read would never end it.
+        while step == STALL and not self.server.provider.closing.wait(0.1):
+            self.wfile.write(b": waiting\n\n")
+
+    def log_message(self, *_):
+        pass
+
+
+def _chat_events(step, call_id):
+    def chunk(delta, finish_reason=None):
+        return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+
+    yield chunk({"role": "assistant"})
+    if isinstance(step, Say):
+        yield chunk({"content": step.text[:3]})
+        yield chunk({"content": step.text[3:]}, "stop")
+    elif isinstance(step, Call):
+        start = {"name": step.tool, "arguments": step.arguments[:5]}
+        yield chunk({"tool_calls": [{"index": 0, "id": call_id, "function": start}]})
+        rest = {"index": 0, "function": {"arguments": step.arguments[5:]}}
+        yield chunk({"tool_calls": [rest]}, "tool_calls")
+    else:
+        return
+    usage = {
+        "prompt_tokens": INPUT_TOKENS,
+        "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "completion_tokens": OUTPUT_TOKENS,
+    }
+    yield {"choices": [], "usage": usage}
+
+
+def _responses_events(step, call_id):
+    yield {"type": "response.created", "response": {"id": "response"}}
+    if isinstance(step, Say):
+        content = [{"type": "output_text", "text": step.text}]
+        item = {"type": "message", "role": "assistant", "content": content}
+    elif isinstance(step, Call):
+        item = {"type": "function_call", "name": step.tool, "arguments": step.arguments}
+        item["call_id"] = call_id
+    else:
+        return
+    yield {"type": "response.output_item.done", "item": item}
+    usage = {
+        "input_tokens": INPUT_TOKENS,
+        "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "output_tokens": OUTPUT_TOKENS,
+        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
+    yield {"type": "response.completed", "response": {"id": "response", "usage": usage}}
+
+
+def codex_home(folder, provider, extra=""):
+    """A scratch home whose only provider is the scripted one."""
+    folder.mkdir(exist_ok=True)
+    (folder / "config.toml").write_text(
+        f"""model_provider = "scripted"
+{extra}
+[model_providers.scripted]
+name = "scripted"
+base_url = "{provider.url}"
+wire_api = "responses"
+env_key = "SCRIPTED_KEY"
+"""
+    )
+    return folder

@@ -1,0 +1,235 @@
+"""The real Codex binary and the real OpenAI SDK, against a scripted provider."""
+
+import json
+import socket
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+import support
+from agent.scripted_provider import (
+    BREAK,
+    DROP,
+    GARBAGE,
+    KEY,
+    QUOTA,
+    RATE_LIMIT,
+    STALL,
+    Call,
+    Refuse,
+    Say,
+    codex_home,
+)
+from gatebench.agent.clients import codex_setup, open_client
+from gatebench.agent.clients.codex_probe import offered_tools
+from gatebench.agent.records import Slot, Tokens, ToolCall
+from gatebench.agent.scoring import score
+from gatebench.agent.tasks.base import Brief, Key
+from gatebench.agent.trial import read_calls, read_events, run_trial
+from gatebench.config.agent import Budgets, Solver, Transport
+from gatebench.core.errors import GatebenchError
+
+BRIEF = Brief(
+    instructions="Use the tool.",
+    tool_description="Runs a command.",
+    prompt="How many rows?",
+    task="T",
+    arm="sql",
+    backend="duckdb",
+    database="db",
+    parameters={},
+)
+ANSWER_KEY = Key(answer_schema={"type": "integer"}, expected=7, unordered=[])
+SLOT = Slot(trial_id="T-01-sql-r1", pair_id="T-01", task="T", snapshot="s", arm="sql", position=1)
+ONE_REPLY = Tokens(input=100, cached_input=40, output=10)
+TWO_REPLIES = ONE_REPLY + ONE_REPLY
+
+
+def start(name, url=None, **solver):
+    if name == "codex":
+        try:
+            codex_setup.find_binary(None)
+        except GatebenchError as reason:
+            support.missing("codex", reason)
+    solver = Solver(**{"client": name, "model": "gpt-5.6-sol"} | solver)
+    return closing(open_client(solver, Transport(base_url=url)))
+
+
+def echo(command, timeout_s):
+    return ToolCall(command=command, stdout=command)
+
+
+def attempt(client, folder, **budgets):
+    return run_trial(
+        SLOT,
+        BRIEF,
+        folder,
+        round="r",
+        client=client,
+        tool=echo,
+        judge=lambda text: score(text, ANSWER_KEY),
+        budgets=Budgets(**budgets),
+        stream_retries=2,
+    )
+
+
+@pytest.fixture(params=["openai", "codex"])
+def play(request, provider, logins, tmp_path):
+    """Runs a trial in which the provider takes these steps. The first is kept in `0/`."""
+    numbers = count()
+
+    def play(*steps, **budgets):
+        provider.follow(*steps)
+        return attempt(client, tmp_path / str(next(numbers)), **budgets)
+
+    with start(request.param, provider.url) as client:
+        yield play
+
+
+def test_the_model_gets_our_prompt_one_tool_and_whole_output(play, provider, tmp_path):
+    long = "x" * 65_536
+    trial = play(Call(long), Say("7"))
+
+    assert (trial.status, trial.tool_calls, trial.tokens) == ("evidence_pending", 1, TWO_REPLIES)
+    first, second = provider.requests
+    assert first.texts == [BRIEF.instructions, BRIEF.prompt]
+    assert first.body["model"] == "gpt-5.6-sol"
+    assert first.authorization == f"Bearer {KEY}"
+    if "messages" in first.body:
+        assert [tool["function"]["name"] for tool in first.body["tools"]] == ["run"]
+        assert 0 < trial.model_api_ms < trial.task_wall_ms
+    else:
+        assert offered_tools(first.body) == ["run"]
+        assert trial.model_api_ms is None
+    assert long in second.outputs[0]
+    assert [call.stdout for call in read_calls(tmp_path / "0")] == [long]
+
+
+@pytest.mark.parametrize("drop", [DROP, BREAK])
+def test_a_dropped_stream_is_retried_afresh_and_its_attempt_kept(play, provider, tmp_path, drop):
+    trial = play(Call("first"), drop, Call("second"), Say("7"))
+
+    assert (trial.status, trial.stream_retries, trial.tool_calls) == ("evidence_pending", 1, 2)
+    assert trial.tokens == TWO_REPLIES + ONE_REPLY
+    assert provider.requests[2].outputs == []
+    assert [call.command for call in read_calls(tmp_path / "0/retries/1")] == ["first"]
+    assert [call.command for call in read_calls(tmp_path / "0")] == ["second"]
+    assert read_events(tmp_path / "0/retries/1/events.jsonl")[-1]["error_kind"] == "stream_dropped"
+
+    trial = play(*[drop] * 9)
+    assert (trial.status, trial.error_kind) == ("infra_error", "stream_dropped")
+    assert len(provider.requests) == 3
+
+
+def test_no_other_failure_is_retried(play, provider):
+    for step, status, kind in [
+        (RATE_LIMIT, "infra_error", "rate_limit"),
+        (QUOTA, "infra_error", "quota"),
+        (Refuse(500, "server_error"), "infra_error", "server"),
+        (Refuse(401, "invalid_api_key"), "infra_error", "auth"),
+        (Refuse(400, "context_length_exceeded"), "task_timeout", "context_window"),
+    ]:
+        trial = play(Call("paid for"), step, Say("7"))
+        assert (trial.status, trial.error_kind, len(provider.requests)) == (status, kind, 2)
+        assert trial.tokens == ONE_REPLY
+
+
+def test_a_stall_is_a_timeout_and_the_next_trial_works(play):
+    trial = play(STALL, Say("7"), task_budget_s=1)
+    assert (trial.status, trial.error_kind) == ("task_timeout", "time_budget")
+    assert trial.stream_retries == 0
+    assert play(Say("7"), Say("7")).status == "evidence_pending"
+
+
+def test_malformed_and_wrong_answers_differ(play):
+    assert play(Say("It is seven.")).status == "invalid_answer"
+    assert play(Say('"7"')).status == "invalid_answer"
+    assert play(Say("8")).status == "wrong_answer"
+
+
+def test_the_call_budget_spans_retries_and_counts_malformed_calls(play):
+    trial = play(Call(raw_arguments="{oops"), DROP, Call("a"), Call("b"), max_tool_calls=2)
+    assert (trial.status, trial.error_kind) == ("task_timeout", "call_budget")
+    assert (trial.tool_calls, trial.failed_tool_calls) == (2, 1)
+    assert trial.tokens == TWO_REPLIES + ONE_REPLY
+
+
+def test_another_tool_is_a_violation(play):
+    trial = play(Call("ls", tool="shell"), Say("7"))
+    assert (trial.status, trial.tool_calls) == ("tool_policy_violation", 0)
+
+
+def test_a_key_that_the_provider_echoes_is_not_kept(play, tmp_path):
+    trial = play(Refuse(401, "invalid_api_key", f"Incorrect key {KEY}"))
+    assert "Incorrect key [secret]" in trial.detail
+    assert not any(KEY in file.read_text() for file in (tmp_path / "0").glob("*.json*"))
+
+
+@pytest.mark.parametrize("name", ["openai", "codex"])
+def test_a_provider_that_is_down_is_not_a_dropped_stream(name, provider, logins, tmp_path):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        provider.url = f"http://127.0.0.1:{reserved.getsockname()[1]}/v1"
+        codex_home(logins, provider)
+        with start(name, provider.url) as client:
+            trial = attempt(client, tmp_path / "trial")
+    assert (trial.status, trial.error_kind, trial.stream_retries) == (
+        "infra_error",
+        "connection",
+        0,
+    )
+
+
+def test_chat_passes_request_fields_and_survives_broken_text(provider, logins, tmp_path):
+    with start("openai", provider.url, request={"temperature": 0}) as client:
+        provider.follow(GARBAGE)
+        assert attempt(client, tmp_path / "a").status == "protocol_invalid"
+        provider.follow(Call("\ud800"), Say("abc\ud800"))
+        assert attempt(client, tmp_path / "b").final_text == "abc?"
+    assert provider.requests[0].body["temperature"] == 0
+
+
+def test_a_missing_key_is_named_before_any_trial(monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with pytest.raises(GatebenchError, match="set OPENAI_API_KEY"):
+        start("openai")
+    with pytest.raises(GatebenchError, match="api_key_env"):
+        open_client(Solver(client="openai", model="m"), Transport(api_key_env="NOT_SET_ANYWHERE"))
+
+
+def test_codex_leaves_out_the_users_extras_and_edits_no_config(provider, logins, tmp_path):
+    started = tmp_path / "mcp-started"
+    extras = f"""developer_instructions = "Talk like a pirate."
+[mcp_servers."my-server"]
+command = "touch"
+args = ["{started}"]
+"""
+    config = codex_home(logins, provider, extras) / "config.toml"
+    before = config.read_bytes()
+    (logins / "skills/mine").mkdir(parents=True)
+    (logins / "skills/mine/SKILL.md").write_text("---\nname: mine\ndescription: A skill.\n---\n")
+    provider.follow(Say("7"))
+    with start("codex", reasoning_effort="high") as client:
+        attempt(client, tmp_path / "trial")
+
+    assert provider.requests[0].texts == [BRIEF.instructions, BRIEF.prompt]
+    assert provider.requests[0].body["reasoning"]["effort"] == "high"
+    assert config.read_bytes() == before
+    assert not started.exists()
+
+
+def test_codex_uses_the_login_of_its_built_in_provider_without_retries(provider, logins, tmp_path):
+    (logins / "config.toml").write_text(f'openai_base_url = "{provider.url}"\n')
+    (logins / "auth.json").write_text(json.dumps({"OPENAI_API_KEY": "sk-from-the-login"}))
+    provider.follow(Refuse(500, "server_error"), Say("7"))
+    with start("codex") as client:
+        assert attempt(client, tmp_path / "trial").status == "infra_error"
+    assert [request.authorization for request in provider.requests] == ["Bearer sk-from-the-login"]
+
+
+def test_codex_is_refused_if_it_would_offer_a_second_tool(provider, logins, monkeypatch):
+    monkeypatch.setitem(codex_setup.OVERRIDES, "features.shell_tool", True)
+    with pytest.raises(GatebenchError, match=r"would offer the model these tools: .*exec_command"):
+        start("codex")
+    assert provider.requests == []
