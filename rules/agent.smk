@@ -1,0 +1,151 @@
+from gatebench.agent.selection import APPLICATION_SNAPSHOTS, Selection, select, solver_code
+from gatebench.config.agent import Budgets, Solver, Transport
+
+
+def chosen_trials():
+    """Tables that are too small for the tasks are no mistake in a run without them."""
+    try:
+        return checked(select, CONFIG.agent, CONFIG.tables)
+    except WorkflowError:
+        if "agent" in CONFIG.suites:
+            raise
+        return Selection({}, [], [])
+
+
+AGENT = CONFIG.agent
+TRIALS = chosen_trials()
+TRIAL_SNAPSHOTS = [path for name in TRIALS.snapshots for path in loaded_snapshot(name)]
+# Every trial may use up its budget.
+ROUND_MINUTES = 10 + int(TRIALS.trials * AGENT.task_budget_s / 60)
+
+RESULTS["agent"] = ["results/agent/result.json"]
+
+for scenario in APPLICATION_SNAPSHOTS.values():
+    TABLE_FIXTURES[scenario] = Fixture(
+        "gatebench.tables.scenarios:build", {"name": scenario, "seed": CONFIG.seed}
+    )
+for task_file in TRIALS.task_files:
+    TABLE_FIXTURES[task_file.snapshot] = Fixture(
+        "gatebench.agent.tasks.own_tables:build",
+        task_file.model_dump(include={"database", "tables"}),
+        [table.file for table in task_file.tables],
+    )
+
+
+rule agent_schedule:
+    input:
+        [str(table_names.snapshot_folder(name)) for name in TRIALS.snapshots],
+    output:
+        "results/agent/plan.json",
+    log:
+        "logs/agent/schedule.log",
+    conda:
+        TOOLS
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    params:
+        seed=CONFIG.seed,
+        agent=AGENT.part(
+            Solver,
+            Budgets,
+            also=("tasks", "task_files", "arms", "repeats", "application_repeats", "label"),
+        ),
+        tables=CONFIG.tables.model_dump(exclude_defaults=True),
+        own_tasks=[task_file.model_dump() for task_file in TRIALS.task_files],
+        code=lambda wildcards: [code_fingerprint("gatebench.agent.schedule"), solver_code(AGENT)],
+    script:
+        "../scripts/agent_schedule.py"
+
+
+# Rounds are no declared outputs, or a rerun would delete them. These two rules have no code
+# fingerprint either: kept trials are never run again, and new code is no reason to call a model.
+rule run_pairs:
+    input:
+        TRIAL_SNAPSHOTS,
+        plan=rules.agent_schedule.output[0],
+    output:
+        rounds="results/agent/first-round.json",
+    log:
+        "logs/agent/run_pairs.log",
+    conda:
+        TOOLS
+    threads: workflow.cores
+    resources:
+        mem_mb=4000,
+        runtime=ROUND_MINUTES,
+    params:
+        transport=AGENT.part(Transport),
+        backend=CONFIG.tables.backend_choice(),
+    script:
+        "../scripts/agent_run_pairs.py"
+
+
+rule retry_pairs:
+    input:
+        TRIAL_SNAPSHOTS,
+        rules.run_pairs.output.rounds,
+        plan=rules.agent_schedule.output[0],
+    output:
+        rounds="results/agent/rounds.json",
+        schedule="results/agent/retry-schedule.json",
+    log:
+        "logs/agent/retry_pairs.log",
+    conda:
+        TOOLS
+    threads: workflow.cores
+    resources:
+        mem_mb=4000,
+        runtime=ROUND_MINUTES,
+    params:
+        transport=AGENT.part(Transport),
+        backend=CONFIG.tables.backend_choice(),
+        retry=AGENT.retry.model_dump(),
+    script:
+        "../scripts/agent_retry_pairs.py"
+
+
+rule review_evidence:
+    input:
+        TRIAL_SNAPSHOTS,
+        [file for file in [AGENT.decisions] if Path(file).exists()],
+        plan=rules.agent_schedule.output[0],
+        rounds=rules.retry_pairs.output.rounds,
+    output:
+        "results/agent/evidence_review.json",
+    log:
+        "logs/agent/review_evidence.log",
+    conda:
+        TOOLS
+    resources:
+        mem_mb=4000,
+        runtime=240,
+    params:
+        backend=CONFIG.tables.backend_choice(),
+        decisions=AGENT.decisions,
+        code=lambda wildcards: code_fingerprint("gatebench.agent.review.evidence"),
+    script:
+        "../scripts/agent_review_evidence.py"
+
+
+rule agent_result:
+    input:
+        plan=rules.agent_schedule.output[0],
+        rounds=rules.retry_pairs.output.rounds,
+        review=rules.review_evidence.output[0],
+    output:
+        "results/agent/trials.csv",
+        "results/agent/comparison.csv",
+        result=RESULTS["agent"][0],
+    log:
+        "logs/agent/result.log",
+    conda:
+        TOOLS
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        prices=AGENT.prices and AGENT.prices.model_dump(),
+        code=lambda wildcards: code_fingerprint("gatebench.agent.result"),
+    script:
+        "../scripts/agent_result.py"

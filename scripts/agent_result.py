@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gatebench.agent.result import write_result
+from gatebench.config.agent import Prices
+from gatebench.core.job import logged
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+params = snakemake.params
+with logged(snakemake.log[0]):
+    write_result(
+        Path(snakemake.input.plan),
+        Path(snakemake.input.rounds),
+        Path(snakemake.input.review),
+        params.prices and Prices(**params.prices),
+        Path(snakemake.output.result),
+    )

@@ -1,0 +1,19 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gatebench.agent.plan import Plan
+from gatebench.agent.runner import Runner
+from gatebench.config.agent import Retry, Transport
+from gatebench.config.tables import BackendChoice
+from gatebench.core.job import logged
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+params = snakemake.params
+with logged(snakemake.log[0]):
+    plan = Plan.read(Path(snakemake.input.plan))
+    runner = Runner(plan, Transport(**params.transport), BackendChoice(**params.backend))
+    runner.retry_pairs(
+        Retry(**params.retry), Path(snakemake.output.schedule), Path(snakemake.output.rounds)
+    )

@@ -1,0 +1,76 @@
+"""Twins for a user's task, found by search, since nothing says which rows its answer rests on."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gatebench.agent.review.edits import Editor, Twin, spliced
+from gatebench.tables.schema import Column
+from gatebench.tables.snapshot import Snapshot, Table
+
+# What takes the place of some rows.
+Edit = Callable[[pa.Table], pa.Table]
+
+_YEAR_MS = 365 * 86_400_000
+
+
+def generic_twins(snapshot: Snapshot, changes_answer: Callable[[Snapshot], bool]) -> Iterator[Twin]:
+    """Rows are dropped, each field is changed, and a later row is added.
+
+    An edit starts on the whole table, and is halved for as long as it still changes the answer.
+    """
+    for table in snapshot.tables:
+        searches: list[tuple[str, Edit, bool]] = [
+            ("are gone", lambda rows: rows.slice(0, 0), late) for late in (False, True)
+        ]
+        searches += [
+            (f"have another {column.name}", partial(_changed, table, column), True)
+            for column in table.columns
+            if column.category == "FIELD"
+        ]
+        for what, edit, late in searches:
+            edited = partial(_edited, snapshot, table, edit)
+            if rows := _narrow(range(table.data.num_rows), edited, changes_answer, late=late):
+                name = f"{table.name}: rows {rows.start + 1} to {rows.stop} {what}"
+                yield Twin(name, partial(edited, rows))
+        editor = Editor(snapshot, table)
+        last, time = editor.where()[-1], table.columns[0].name
+        yield editor.copy(last, **{time: editor.row(last)[time] + _YEAR_MS})
+
+
+def _narrow(
+    rows: range,
+    edited: Callable[[range], Snapshot],
+    changes_answer: Callable[[Snapshot], bool],
+    *,
+    late: bool,
+) -> range | None:
+    """Keeps the earlier or the `late` half where both would do."""
+    found = rows if changes_answer(edited(rows)) else None
+    while len(rows) > 1:
+        halves = [rows[: len(rows) // 2], rows[len(rows) // 2 :]][:: -1 if late else 1]
+        half = next((half for half in halves if changes_answer(edited(half))), None)
+        if half is None:
+            break
+        found = rows = half
+    return found
+
+
+def _edited(snapshot: Snapshot, table: Table, edit: Edit, rows: range) -> Snapshot:
+    chosen = table.data.slice(rows.start, len(rows))
+    return spliced(snapshot, table, rows.start, rows.stop, edit(chosen))
+
+
+def _changed(table: Table, column: Column, rows: pa.Table) -> pa.Table:
+    values = rows[column.name]
+    if column.type == "BOOLEAN":
+        values = pc.invert(values.fill_null(False))
+    elif column.type == "STRING":
+        values = pc.binary_join_element_wise(values.fill_null(""), "x", "")
+    else:
+        # Past the largest value, so that an extreme or a threshold moves too.
+        low, high = (bound or 0 for bound in pc.min_max(table.data[column.name]).as_py().values())
+        values = pc.add(values.fill_null(low), min(high - low + 1, 2**62))
+    return rows.set_column(rows.column_names.index(column.name), column.name, values)
