@@ -1,6 +1,6 @@
 # The default run. Every key is described in docs/config.md.
 seed: 42
-suites: [graph, commands]
+suites: [graph, commands, agent]
 
 graph:
   datasets:
@@ -24,3 +24,10 @@ graph:
 
 tables: {backend: duckdb, arms: [sql, fs], devices: 4, points: 1000}
 commands: {warmup: 2, repeats: 5, include_write: false}
+
+agent:
+  # A scripted solver: no model runs. For a model, see docs/agent.md.
+  client: reference
+  tasks: all
+  repeats: 10
+  application_repeats: 1
