@@ -1,0 +1,211 @@
+"""How often the regression gate is wrong, on real PostgreSQL. 40 runs take about 20 minutes.
+
+Every run has four cells and starts its own servers. A slowdown is real work that is added to one
+query, and sized beforehand by duels. Each run of the stored gate has a baseline of its own.
+"""
+
+import argparse
+import statistics
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from measuring import print_table
+
+from gatebench.config.graph import REGRESSION_THRESHOLD, Dataset, Duel, GraphConfig, System
+from gatebench.graph.engines.registry import engine_info
+from gatebench.graph.engines.sql import RECURSIVE_UNION
+from gatebench.graph.fixture import build_fixture
+from gatebench.graph.gate import run_gate
+from gatebench.graph.loading import run_load
+from gatebench.graph.measure import run_measure
+from gatebench.graph.oracle import build_oracle
+from gatebench.graph.queries import Query, queries_of
+from gatebench.graph.regression.comparison import Comparison, compare
+from gatebench.graph.regression.recheck import RecheckOrder, run_recheck
+from gatebench.graph.result import ResultOrder, assemble
+from gatebench.graph.result_file import GraphResult, Method
+from gatebench.graph.studies.duel import DuelOrder, run_duel
+from gatebench.graph.studies.records import Paired
+from gatebench.graph.target import Target
+
+DEFAULTS = GraphConfig()
+QUERIES = queries_of(["reach"], [1, 2, 3])
+SLOWED_HOPS = (2, 3)
+
+
+class Lab:
+    """Two loaded copies of one graph, and gatebench's own stages with their default settings."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.fixture, self.oracle = folder / "fixture.json", folder / "oracle.parquet"
+        self.shared: dict[str, Any] = {"oracle": self.oracle, "query_timeout_s": 60}
+        build_fixture(Dataset(name="random", nodes=[20_000]), 42, self.fixture)
+        build_oracle(self.fixture, 5, 3, 42, self.oracle)
+        self._gates: dict[str, Path] = {}
+        for side in ("old", "new"):
+            run_load(self.build(side), folder / side / "load.json")
+
+    def build(self, side: str, hops: int = 0, rows: int = 0) -> Target:
+        """Its query of `hops` also counts `rows` rows. The planner removes that from the others."""
+        extra = f"{{hops}} <> {hops} OR (SELECT count(*) FROM (SELECT generate_series(1, {rows})) s) >= 0"
+        reach = f"{RECURSIVE_UNION} WHERE id <> {{start}} AND ({extra})"
+        system = System.model_validate({"name": side, "engine": "cte", "queries": {"reach": reach}})
+        info, store = engine_info("cte"), self.folder / side / "store"
+        return Target(
+            system=system,
+            adapter=info.adapter,
+            server="postgres",
+            fixture=self.fixture,
+            store=store,
+        )
+
+    def gate(self, target: Target) -> Path:
+        if (key := target.model_dump_json()) not in self._gates:
+            file = self._gates[key] = self.folder / f"gate-{len(self._gates)}.json"
+            run_gate(target, QUERIES, 60, self.oracle, target.store.with_name("load.json"), file)
+        return self._gates[key]
+
+    def measure(self, target: Target, name: str) -> GraphResult:
+        gate, receipt = self.gate(target), self.folder / "measure.json"
+        run_measure(target, QUERIES, DEFAULTS, 60, self.oracle, gate, receipt)
+        files = {"load": target.store.with_name("load.json"), "gate": gate, "measure": receipt}
+        order = {
+            **self.shared,
+            "id": "random",
+            "name": "random",
+            "fixture": self.fixture,
+            "queries": QUERIES,
+            "systems": {"cte": {"adapter": "cte", "server": "managed", "reuses": None, **files}},
+            "reference": None,
+            "method": Method.model_validate(DEFAULTS, from_attributes=True),
+        }
+        result = assemble(ResultOrder.model_validate(order))
+        result.write(self.folder / f"{name}.json")
+        return result
+
+    def recheck(self, target: Target, baseline: str, current: str) -> Comparison:
+        order = RecheckOrder(
+            **self.shared,
+            baselines=[self.folder / f"{baseline}.json"],
+            threshold=REGRESSION_THRESHOLD,
+            result=self.folder / f"{current}.json",
+            targets={"cte": target},
+            gates={"cte": self.gate(target)},
+            queries=QUERIES,
+            sampling=DEFAULTS,
+        )
+        [comparison] = run_recheck(order, self.folder / "comparison.json").by_baseline.values()
+        return comparison
+
+    def duel(
+        self, candidate: Target, seed: int, pin: bool, queries: list[Query] = QUERIES
+    ) -> dict[str, Paired]:
+        targets = (self.build("old"), candidate)
+        order = DuelOrder(
+            **self.shared,
+            duel=Duel(baseline="old", candidate="new", pin=pin),
+            targets=targets,
+            gates=(self.gate(targets[0]), self.gate(candidate)),
+            queries=queries,
+            warmup_budget_s=DEFAULTS.warmup_budget_s,
+            seed=seed,
+        )
+        cells = run_duel(order, self.folder / "duel.json").cells
+        paired = {label: cell for label, cell in cells.items() if isinstance(cell, Paired)}
+        assert len(paired) == len(queries), cells
+        return paired
+
+    def slowed(self, hops: int, factor: float, pin: bool) -> Target:
+        """The added time is linear in the rows, so a few secant steps find the right number."""
+        query, tried = Query("reach", hops), []
+        rows = 2000
+        for step in range(4):
+            ratio = self.duel(self.build("new", hops, rows), step, pin, [query])[query.label].ratio
+            tried.append((rows, ratio))
+            line = statistics.linear_regression(*zip(*tried, (0, 1.0), strict=True))
+            rows = max(1, round(rows + (factor - ratio) / line.slope))
+        return self.build("new", hops, rows)
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.alarms: Counter[str] = Counter()
+        self.finds: Counter[str] = Counter()
+        self.slowdowns: dict[str, list[float]] = defaultdict(list)
+
+    def add(self, method: str, alarm: bool, found: bool, slowdown: float) -> None:
+        self.alarms[method] += alarm
+        self.finds[method] += found
+        self.slowdowns[method].append(slowdown)
+
+
+def stored_runs(lab: Lab, runs: int, tally: Tally) -> None:
+    same = lab.build("new")
+    slow = {hops: lab.slowed(hops, 1.5, pin=False) for hops in SLOWED_HOPS}
+    # All baselines come first, so that minutes pass before the run that each is compared with.
+    baselines = [lab.measure(lab.build("old"), f"baseline-{run}") for run in range(runs)]
+    for run, baseline in enumerate(baselines):
+        hops = SLOWED_HOPS[run % len(SLOWED_HOPS)]
+        cell, at_once, rechecked = ("cte", Query("reach", hops).label), [], []
+        for name, target in ((f"same-{run}", same), (f"slow-{run}", slow[hops])):
+            at_once.append(compare(baseline, lab.measure(target, name), REGRESSION_THRESHOLD))
+            rechecked.append(lab.recheck(target, f"baseline-{run}", name))
+        [slowdown] = [c.ratio or 0 for c in at_once[1].changes if c.query == cell[1]]
+        for method, (alarms, finds) in {
+            "stored baseline, plain 1.20× rule": [each.suspects for each in at_once],
+            "stored baseline, `gatebench compare`": list(map(regressed, at_once)),
+            "stored baseline, `snakemake regression`": list(map(regressed, rechecked)),
+        }.items():
+            tally.add(method, bool(alarms), cell in finds, slowdown)
+        print(f"stored {run + 1}: {tally.alarms.values()} {tally.finds.values()}", file=sys.stderr)
+
+
+def regressed(comparison: Comparison) -> list[tuple[str, str]]:
+    return [(change.system, change.query) for change in comparison.found("regressed")]
+
+
+def duel_runs(lab: Lab, runs: int, pin: bool, tally: Tally) -> None:
+    slow = {hops: lab.slowed(hops, 1.1, pin) for hops in SLOWED_HOPS}
+    method = "duel, pinned" if pin else "duel"
+    for run in range(runs):
+        hops = SLOWED_HOPS[run % len(SLOWED_HOPS)]
+        unchanged = lab.duel(lab.build("new"), run, pin).values()
+        slowed = lab.duel(slow[hops], run, pin)[Query("reach", hops).label]
+        alarm = any(cell.verdict == "slower" for cell in unchanged)
+        tally.add(method, alarm, slowed.verdict == "slower", slowed.ratio)
+        verdicts = [(round(cell.ratio, 3), cell.verdict) for cell in (*unchanged, slowed)]
+        print(f"{method} {run + 1}: {verdicts}", file=sys.stderr)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--only", choices=["stored", "duel"])
+    parser.add_argument("--pin", action="store_true", help="pin the duels to one core")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave every result in DIR")
+    arguments, tally = parser.parse_args(), Tally()
+    runs = arguments.runs
+    with tempfile.TemporaryDirectory() as scratch:
+        lab = Lab(arguments.keep or Path(scratch))
+        if arguments.only != "duel":
+            stored_runs(lab, runs, tally)
+        if arguments.only != "stored":
+            duel_runs(lab, runs, arguments.pin, tally)
+    rows = [
+        (
+            method,
+            f"{tally.alarms[method]} of {runs}",
+            f"{statistics.median(slowdowns):.2f}×",
+            f"{tally.finds[method]} of {runs}",
+        )
+        for method, slowdowns in tally.slowdowns.items()
+    ]
+    print_table(("method", "false alarms", "planted slowdown, as measured", "found"), rows)
+
+
+if __name__ == "__main__":
+    main()
