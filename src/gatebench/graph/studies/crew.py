@@ -66,8 +66,8 @@ def start_clients(
     def run(client: int) -> Driven:
         shift = Shift(begin, begin + duration_s)
         if arrival_rate is not None:
-            first_due, gap_s = begin + client / arrival_rate, len(sessions) / arrival_rate
-            shift = replace(shift, first_due=first_due, gap_s=gap_s)
+            turns = np.arange(client, round(arrival_rate * duration_s), len(sessions))
+            shift = replace(shift, schedule=begin + turns / arrival_rate)
         # Each client opens with another start, so that they do not ask in lockstep.
         turn = client % len(series.expectations)
         expectations = series.expectations[turn:] + series.expectations[:turn]

@@ -4,7 +4,7 @@ import time
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +21,8 @@ class Shift:
 
     begin: float
     end: float
-    # With a fixed arrival rate: when the first request is due, and the time between two.
-    first_due: float = 0.0
-    gap_s: float | None = None
+    # With a fixed arrival rate: when each request is due.
+    schedule: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True)
@@ -41,22 +40,22 @@ def drive(host: Host, text: str, starts: Sequence[int], shift: Shift) -> Driven:
     calls = host.calls(text, starts)
     counts, latencies_s, longest_s = array("q"), array("d"), 0.0
     # A client that falls behind gets as long again to catch up.
-    cut_off = shift.end + (shift.end - shift.begin)
+    cut_off = shift.end + (0 if shift.schedule is None else shift.end - shift.begin)
+    schedule = repeat(None) if shift.schedule is None else shift.schedule
     ended = _wait_until(shift.begin)
     cpu_began = time.process_time()
-    for sent, call in enumerate(cycle(calls)):
-        due = time.monotonic() if shift.gap_s is None else shift.first_due + sent * shift.gap_s
-        if sent and (due >= shift.end or ended >= cut_off):
+    for due, call in zip(schedule, cycle(calls)):
+        if counts and ended >= cut_off:
             break
-        began = _wait_until(due)
+        began = _wait_until(due or 0)
         rows = call()
         ended = time.monotonic()
-        latencies_s.append(ended - (began if shift.gap_s is None else due))
+        latencies_s.append(ended - (due or began))
         longest_s = max(longest_s, ended - began)
         counts.append(NO_COUNT if (count := count_in(rows)) is None else count)
     cpu_s = time.process_time() - cpu_began
-    if shift.gap_s is not None and due < shift.end:
-        latencies_s.extend(ended - np.arange(due, shift.end, shift.gap_s))
+    if shift.schedule is not None:
+        latencies_s.extend(ended - shift.schedule[len(counts) :])
     return Driven(np.array(counts), np.array(latencies_s), longest_s, ended, cpu_s)
 
 
