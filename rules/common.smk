@@ -30,6 +30,10 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+def needs(resource):
+    return lambda wildcards: getattr(GRAPH.needs(wildcards.dataset), resource)
+
+
 def report_suites(wildcards):
     return CONFIG.suites if wildcards.report == "full" else [wildcards.report]
 

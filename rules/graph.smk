@@ -25,6 +25,9 @@ rule graph_fixture:
         "logs/graph/{dataset}/fixture.log",
     conda:
         TOOLS
+    resources:
+        mem_mb=needs("own_mb"),
+        runtime=needs("own_minutes"),
     params:
         order=lambda wildcards: GRAPH.fixture_order(**wildcards),
         code=code_fingerprint("gatebench.graph.fixture"),
@@ -43,6 +46,9 @@ rule graph_oracle:
     priority: 1
     conda:
         TOOLS
+    resources:
+        mem_mb=needs("own_mb"),
+        runtime=needs("own_minutes"),
     params:
         order=lambda wildcards: GRAPH.oracle_order(**wildcards),
         code=code_fingerprint("gatebench.graph.oracle"),
@@ -62,6 +68,9 @@ rule graph_load:
     conda:
         TOOLS
     threads: workflow.cores
+    resources:
+        mem_mb=needs("engine_mb"),
+        runtime=needs("load_minutes"),
     params:
         order=lambda wildcards: GRAPH.load_order(**wildcards),
         code=lambda wildcards: GRAPH.code("loading", wildcards.system),
@@ -81,6 +90,9 @@ rule graph_gate:
     conda:
         TOOLS
     threads: workflow.cores
+    resources:
+        mem_mb=needs("engine_mb"),
+        runtime=needs("gate_minutes"),
     params:
         order=lambda wildcards: GRAPH.gate_order(**wildcards),
         code=lambda wildcards: GRAPH.code("gate", wildcards.system),
@@ -102,6 +114,9 @@ rule graph_measure:
     conda:
         TOOLS
     threads: workflow.cores
+    resources:
+        mem_mb=needs("engine_mb"),
+        runtime=needs("measure_minutes"),
     params:
         order=lambda wildcards: GRAPH.measure_order(**wildcards),
         code=lambda wildcards: GRAPH.code("measure", wildcards.system),
@@ -121,6 +136,9 @@ rule graph_result:
         "logs/graph/{dataset}/result.log",
     conda:
         TOOLS
+    resources:
+        mem_mb=needs("own_mb"),
+        runtime=5,
     params:
         order=lambda wildcards: GRAPH.result_order(**wildcards),
         kept=graph_files.KEPT,
@@ -138,6 +156,9 @@ rule graph_charts:
         "logs/report/charts.log",
     conda:
         TOOLS
+    resources:
+        mem_mb=1000,
+        runtime=5,
     params:
         code=code_fingerprint("gatebench.report.chart_files"),
     script:

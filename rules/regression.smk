@@ -18,6 +18,9 @@ rule regression_compare:
     conda:
         TOOLS
     threads: workflow.cores
+    resources:
+        mem_mb=needs("engine_mb"),
+        runtime=needs("duel_minutes"),
     params:
         order=lambda wildcards: GRAPH.comparison_order(**wildcards),
         code=code_fingerprint("gatebench.graph.regression.recheck"),
@@ -36,6 +39,9 @@ rule regression_report:
         "logs/report/regression.log",
     conda:
         TOOLS
+    resources:
+        mem_mb=1000,
+        runtime=5,
     params:
         results=dict(zip(GRAPH.datasets, RESULTS["graph"])),
         comparisons=COMPARISONS,
@@ -54,5 +60,8 @@ rule regression:
         "logs/regression.log",
     conda:
         TOOLS
+    resources:
+        mem_mb=1000,
+        runtime=5,
     script:
         "../scripts/regression.py"

@@ -9,6 +9,9 @@ rule report:
         report="full|graph|commands|agent",
     conda:
         TOOLS
+    resources:
+        mem_mb=1000,
+        runtime=5,
     params:
         results=report_results,
         code=report_code,

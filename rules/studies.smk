@@ -12,6 +12,9 @@ rule graph_duel:
     conda:
         TOOLS
     threads: workflow.cores
+    resources:
+        mem_mb=needs("engine_mb"),
+        runtime=needs("duel_minutes"),
     params:
         order=lambda wildcards: GRAPH.duel_order(**wildcards),
         code=lambda wildcards: GRAPH.code("studies.duel", *GRAPH.sides(wildcards.duel)),
@@ -30,6 +33,9 @@ rule graph_clients:
     conda:
         TOOLS
     threads: workflow.cores
+    resources:
+        mem_mb=needs("engine_mb"),
+        runtime=needs("clients_minutes"),
     params:
         order=lambda wildcards: GRAPH.clients_order(**wildcards),
         code=lambda wildcards: GRAPH.code("studies.clients", wildcards.system),
@@ -49,6 +55,9 @@ rule graph_recovery:
     conda:
         TOOLS
     threads: workflow.cores
+    resources:
+        mem_mb=needs("engine_mb"),
+        runtime=needs("load_minutes"),
     params:
         order=lambda wildcards: GRAPH.recovery_order(**wildcards),
         code=lambda wildcards: GRAPH.code("studies.recovery", wildcards.system),

@@ -28,6 +28,7 @@ from gatebench.graph.paths import (
 )
 from gatebench.graph.queries import queries_of
 from gatebench.graph.readers.source import locate
+from gatebench.graph.resources import Needs, needs_of
 from gatebench.graph.target import retry_marker
 from gatebench.servers.access import kind_module, probe
 from gatebench.servers.base import Unavailable
@@ -100,6 +101,9 @@ class GraphPlan:
     def source_files(self, dataset: str) -> list[str]:
         definition = self.datasets[dataset]
         return [str(file) for file in locate(definition).files] if definition.file else []
+
+    def needs(self, dataset: str) -> Needs:
+        return needs_of(self.config, self.datasets[dataset], self.source_files(dataset))
 
     def fixture_order(self, dataset: str) -> Order:
         definition = self.datasets[dataset]

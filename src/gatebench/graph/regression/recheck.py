@@ -1,6 +1,7 @@
 """The comparison stage: find a dataset's baseline, and measure the suspects again."""
 
 import logging
+import platform
 from pathlib import Path
 
 from gatebench.config.graph import Sampling
@@ -12,6 +13,7 @@ from gatebench.graph.queries import Query
 from gatebench.graph.receipts import GateReceipt, note_for_retry
 from gatebench.graph.records import Record
 from gatebench.graph.regression.comparison import Cell, Comparison, compare
+from gatebench.graph.result_file import GraphResult
 from gatebench.graph.session import open_session
 from gatebench.graph.target import Target
 
@@ -47,7 +49,7 @@ def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
         baseline = read_result(path)
         comparison = compare(baseline, current, order.threshold)
         if comparison.suspects:
-            again, troubles = _measure_again(order, comparison.suspects)
+            again, troubles = _measure_again(order, current, comparison.suspects)
             comparison = compare(baseline, current, order.threshold, again)
             comparison.warnings.extend(troubles)
             for trouble in troubles:
@@ -59,13 +61,16 @@ def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
 
 
 def _measure_again(
-    order: RecheckOrder, suspects: list[Cell]
+    order: RecheckOrder, current: GraphResult, suspects: list[Cell]
 ) -> tuple[dict[Cell, Outcome], list[str]]:
     more = {key: value * _EFFORT for key, value in order.sampling.model_dump().items()}
     sampling, oracle = order.sampling.model_copy(update=more), Oracle.read(order.oracle)
     again: dict[Cell, Outcome] = {}
     troubles = []
     for name in dict.fromkeys(name for name, _ in suspects):
+        if (host := current.ran[name].host) != platform.node():
+            troubles.append(f"{name} was timed on {host}, so its first time stands")
+            continue
         queries = [query for query in order.queries if (name, query.label) in suspects]
         logger.info("%s: measuring %s again", name, ", ".join(query.label for query in queries))
         try:

@@ -1,0 +1,60 @@
+"""The memory and run time that a dataset's jobs ask a cluster for. Local runs ignore both.
+
+They are generous estimates. The sum of every timeout would be days, which no queue grants.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatebench.config.graph import Dataset, GraphConfig
+from gatebench.graph.queries import queries_of
+
+_BYTES_PER_STORED_EDGE = 4
+_OWN_BYTES_PER_EDGE = 150
+_ENGINE_BYTES_PER_EDGE = 500
+# TypeDB, the slowest loader, takes about twice as many.
+_EDGES_LOADED_PER_S = 4000
+_SLACK_MINUTES = 5
+
+
+@dataclass(frozen=True)
+class Needs:
+    own_mb: int
+    engine_mb: int
+    own_minutes: int
+    load_minutes: int
+    gate_minutes: int
+    measure_minutes: int
+    clients_minutes: int
+    duel_minutes: int
+
+
+def needs_of(config: GraphConfig, dataset: Dataset, files: Sequence[str]) -> Needs:
+    if files:
+        edges = sum(Path(file).stat().st_size for file in files) / _BYTES_PER_STORED_EDGE
+    else:
+        edges = dataset.nodes[0] * (2 if dataset.shape in ("chain", "grid") else dataset.degree)
+    cells = len(queries_of(config.workloads, dataset.hops))
+    starts = dataset.starts if isinstance(dataset.starts, int) else len(dataset.starts)
+    # One cell that only just makes its timeout from every start, and the next one's timeout.
+    slow_s = (starts + 1) * config.query_timeout_s
+    steps = len(config.clients) * (2 if config.arrival_rate else 1)
+    duel_s = max((duel.budget_s for duel in config.duels), default=0)
+    return Needs(
+        own_mb=1000 + math.ceil(edges * _OWN_BYTES_PER_EDGE / 1e6),
+        engine_mb=4000 + math.ceil(edges * _ENGINE_BYTES_PER_EDGE / 1e6),
+        own_minutes=_minutes(edges / 1e5),
+        load_minutes=_minutes(min(edges / _EDGES_LOADED_PER_S, 2 * config.load_timeout_s)),
+        gate_minutes=_minutes(slow_s),
+        measure_minutes=_minutes(slow_s + cells * (config.cell_budget_s + config.warmup_budget_s)),
+        clients_minutes=_minutes(
+            slow_s + cells * steps * (2 * config.clients_duration_s + config.warmup_budget_s)
+        ),
+        duel_minutes=_minutes(6 * slow_s + cells * (duel_s + 2 * config.warmup_budget_s)),
+    )
+
+
+def _minutes(seconds: float) -> int:
+    return _SLACK_MINUTES + math.ceil(seconds / 60)
