@@ -2,16 +2,6 @@ from gatebench.agent.selection import APPLICATION_SNAPSHOTS, Selection, select, 
 from gatebench.config.agent import Budgets, Solver, Transport
 
 
-def chosen_trials():
-    """Tables that are too small for the tasks are no mistake in a run without them."""
-    try:
-        return checked(select, CONFIG.agent, CONFIG.tables)
-    except WorkflowError:
-        if "agent" in CONFIG.suites:
-            raise
-        return Selection({}, [], [])
-
-
 AGENT = CONFIG.agent
 TRIALS = chosen_trials()
 TRIAL_SNAPSHOTS = [path for name in TRIALS.snapshots for path in loaded_snapshot(name)]

@@ -3,10 +3,6 @@ from gatebench.tables.commands import plan as commands_plan
 RESULTS["commands"] = ["results/commands/result.json"]
 
 
-def commands_order(timed):
-    return commands_plan.order_for(CONFIG.seed, CONFIG.tables, CONFIG.commands, timed=timed)
-
-
 # The gate has a time limit to meet, and the next rule is timed. Each takes every core, so runs alone.
 rule commands_gate:
     input:

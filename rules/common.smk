@@ -1,4 +1,5 @@
 import re
+from functools import cache
 from pathlib import Path
 
 from snakemake.exceptions import WorkflowError
@@ -32,6 +33,35 @@ def one_of(names):
 
 def needs(resource):
     return lambda wildcards: getattr(GRAPH.needs(wildcards.dataset), resource)
+
+
+def loaded_snapshot(name):
+    """The inputs of a job that calls `read_snapshot(snapshot_folder(name))` and `attach(name)`."""
+    return [str(table_names.snapshot_folder(name)), str(table_names.load_folder(name))]
+
+
+@cache
+def tables_engine():
+    return engine_identity(CONFIG.tables)
+
+
+@cache
+def tables_generation(snapshot):
+    return load_generation(snapshot, CONFIG.tables)
+
+
+def commands_order(timed):
+    return commands_plan.order_for(CONFIG.seed, CONFIG.tables, CONFIG.commands, timed=timed)
+
+
+def chosen_trials():
+    """Tables that are too small for the tasks are no mistake in a run without them."""
+    try:
+        return checked(select, CONFIG.agent, CONFIG.tables)
+    except WorkflowError:
+        if "agent" in CONFIG.suites:
+            raise
+        return Selection({}, [], [])
 
 
 def report_suites(wildcards):

@@ -1,5 +1,3 @@
-from functools import cache
-
 from gatebench.tables import names as table_names
 from gatebench.tables.plan import Fixture, engine_identity, load_generation
 
@@ -11,21 +9,6 @@ TABLE_FIXTURES = {
         {"seed": CONFIG.seed, "devices": CONFIG.tables.devices, "points": CONFIG.tables.points},
     ),
 }
-
-
-def loaded_snapshot(name):
-    """The inputs of a job that calls `read_snapshot(snapshot_folder(name))` and `attach(name)`."""
-    return [str(table_names.snapshot_folder(name)), str(table_names.load_folder(name))]
-
-
-@cache
-def tables_engine():
-    return engine_identity(CONFIG.tables)
-
-
-@cache
-def tables_generation(snapshot):
-    return load_generation(snapshot, CONFIG.tables)
 
 
 rule tables_fixture:
