@@ -47,7 +47,7 @@ def tables_engine():
 
 @cache
 def tables_generation(snapshot):
-    return load_generation(snapshot, CONFIG.tables)
+    return load_generation(snapshot, CONFIG.tables, tables_engine())
 
 
 def commands_order(timed):

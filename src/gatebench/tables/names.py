@@ -64,3 +64,8 @@ def access_file(snapshot: str, root: Path = ROOT) -> Path:
 
 def server_folder(backend: str, root: Path = ROOT) -> Path:
     return root / "servers" / backend
+
+
+def hold_file(backend: str, location: str, root: Path = ROOT) -> Path:
+    """It is there while the server holds that database, and has the snapshot's name in it."""
+    return server_folder(backend, root) / "holds" / location

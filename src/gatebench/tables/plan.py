@@ -11,7 +11,9 @@ from gatebench.core.files import read_json
 from gatebench.core.fingerprint import code_fingerprint
 from gatebench.servers.access import probe
 from gatebench.servers.base import Unavailable
-from gatebench.tables.names import ROOT, receipt_file, server_folder, store_file
+from gatebench.tables.names import ROOT, hold_file, receipt_file, store_file
+
+_UNAVAILABLE = "unavailable"
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,22 @@ def engine_identity(choice: BackendChoice) -> str:
     try:
         return probe(choice.backend, choice).identity
     except Unavailable:
-        return "unavailable"
+        return _UNAVAILABLE
 
 
-def load_generation(name: str, choice: BackendChoice, root: Path = ROOT) -> int:
+def load_generation(name: str, choice: BackendChoice, engine: str, root: Path = ROOT) -> int:
     """The receipt's own number while its data is there, and the next one once it is gone."""
     if not receipt_file(name, root).exists():
         return 0
     receipt = read_json(receipt_file(name, root))
     generation: int = receipt["generation"]
-    if "skipped" in receipt or receipt["choice"] != choice.backend_choice():
+    if receipt["choice"] != choice.backend_choice():
         return generation
+    if "skipped" in receipt:
+        # A server that is there, and failed to start, gets another try.
+        return generation + (engine != _UNAVAILABLE)
     if choice.backend == "duckdb":
         present = store_file(name, root).exists()
     else:
-        present = (server_folder(choice.backend, root) / "holds" / receipt["location"]).exists()
+        present = hold_file(choice.backend, receipt["location"], root).exists()
     return generation if present else generation + 1

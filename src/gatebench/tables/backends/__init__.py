@@ -25,12 +25,22 @@ def open_backend(choice: "BackendChoice", root: Path = ROOT) -> Iterator["Backen
     All snapshots under `root` share one managed server, which runs for the length of the block.
     Another process that opens it waits its turn. Do not nest two blocks on one `root`.
     """
-    from gatebench.tables.backends.duckdb import DuckDbBackend
+    if choice.backend == "duckdb":
+        from gatebench.tables.backends.duckdb import DuckDbBackend
 
-    yield DuckDbBackend(choice, root)
+        yield DuckDbBackend(choice, root)
+    elif choice.backend == "postgres":
+        from gatebench.tables.backends.postgres import PostgresBackend
+
+        with PostgresBackend.open(choice, root) as postgres:
+            yield postgres
 
 
 def open_session(access: Access) -> Session:
+    if access.backend == "postgres":
+        from gatebench.tables.backends.postgres_session import PostgresSession
+
+        return PostgresSession(access)
     from gatebench.tables.backends.duckdb_session import DuckDbSession
 
     return DuckDbSession(access)

@@ -19,6 +19,9 @@ from gatebench.tables.failures import CommandError
 from gatebench.tables.names import access_file, receipt_file
 from gatebench.tables.snapshot import Snapshot, Table
 
+# No snapshot has such a name.
+SCRATCH_PREFIX = ".scratch-"
+
 
 class Backend(ABC):
     """Get one from `open_backend`."""
@@ -87,7 +90,7 @@ class Backend(ABC):
 
     @contextmanager
     def _temporary(self, snapshot: Snapshot, write_table: str | None) -> Iterator[Access]:
-        name = f"scratch-{secrets.token_hex(4)}"
+        name = SCRATCH_PREFIX + secrets.token_hex(4)
         try:
             yield self._create(name, snapshot, write_table)
         finally:

@@ -27,6 +27,9 @@ class SqlArm(ConnectedArm):
             output=FORMAT_HELP[self.output],
         )
 
+    def connect(self) -> None:
+        self.session.classify(self.dialect.constant_query)
+
     def _answer(self, command: str, deadline: float, stdin: str) -> Text:
         if self.session.classify(command) == "read":
             with self.session.query(command, deadline) as rows:

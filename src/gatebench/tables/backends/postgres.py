@@ -1,0 +1,127 @@
+"""Loading a snapshot into PostgreSQL."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import psycopg
+
+from gatebench.config.base import Settings
+from gatebench.core.errors import GatebenchError, one_line
+from gatebench.servers.base import Unavailable, setting_text
+from gatebench.servers.postgres import DEFAULT_SETTINGS, connect
+from gatebench.servers.postgres_databases import Session, drop_database, recreate_database
+from gatebench.tables.access import Access
+from gatebench.tables.backends.dialect import DIALECTS, identifier, identifiers, literal
+from gatebench.tables.backends.server import ServerBackend
+from gatebench.tables.snapshot import Snapshot, Table
+
+_DIALECT = DIALECTS["postgres"]
+_ROLE_MARK = "Created by gatebench, which may drop it."
+# Set on the database, so that an external program gets them as well.
+_FIXED: Settings = {
+    "TimeZone": "UTC",
+    "search_path": "public",
+    "standard_conforming_strings": True,
+    "extra_float_digits": 1,
+}
+_ROUTE = ("hostaddr", "sslmode", "gssencmode", "channel_binding", "target_session_attrs")
+# Any account may make large objects, unless a superuser says otherwise.
+_LARGE_OBJECT_MAKERS = "lo_creat(int), lo_create(oid), lo_from_bytea(oid, bytea)"
+
+
+class PostgresBackend(ServerBackend):
+    def settings(self) -> Settings:
+        return (DEFAULT_SETTINGS if self.endpoint.managed else {}) | self.choice.settings
+
+    def locate(self, name: str, stored: Access) -> Access:
+        """The account takes the route that libpq found for the administrator."""
+        with self._explained(), connect(self.endpoint) as admin:
+            used = {option.keyword.decode(): option.val for option in admin.pgconn.info}
+            route = {key: value.decode() for key in _ROUTE if (value := used.get(key))}
+            return replace(stored, host=admin.info.host, port=admin.info.port, settings=route)
+
+    def _new_password(self) -> str:
+        return secrets.token_hex(24)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise GatebenchError(
+                f"PostgreSQL: {one_line(error.diag.message_primary or error)}. To load snapshots, "
+                "the account needs CREATEDB and CREATEROLE, and the right to set `tables.settings`."
+            ) from None
+        except psycopg.Error as error:
+            state = error.sqlstate or "08"
+            if isinstance(error, psycopg.OperationalError) and state.startswith(("08", "57P")):
+                raise Unavailable(f"lost PostgreSQL: {one_line(error)}") from None
+            raise GatebenchError(f"PostgreSQL refused the load: {one_line(error)}") from None
+
+    def _fill(self, access: Access, snapshot: Snapshot) -> None:
+        name = identifier(access.location)
+        # A managed server got the user's settings when it started.
+        settings = ({} if self.endpoint.managed else self.choice.settings) | _FIXED
+        with connect(self.endpoint) as admin:
+            _create_role(admin, access)
+            recreate_database(admin, access.location)
+            admin.execute(f"REVOKE ALL ON DATABASE {name} FROM PUBLIC")
+            admin.execute(f"GRANT CONNECT ON DATABASE {name} TO {name}")
+            for key, value in settings.items():
+                assignment = f"{identifier(key)} = {literal(setting_text(value))}"
+                admin.execute(f"ALTER DATABASE {name} SET {assignment}")
+        with connect(self.endpoint, dbname=access.location, options="") as owner:
+            with owner.transaction():
+                for table in snapshot.tables:
+                    _copy(owner, table)
+                for statement in _DIALECT.create_catalog([t.schema for t in snapshot.tables]):
+                    owner.execute(statement)
+                _grant(owner, access)
+            owner.execute(f"VACUUM ANALYZE {identifiers(t.name for t in snapshot.tables)}")
+
+    def _remove(self, location: str) -> None:
+        with connect(self.endpoint) as admin:
+            asking = "SELECT shobj_description(oid, 'pg_authid') FROM pg_roles WHERE rolname = %s"
+            if admin.execute(asking, [location]).fetchone() not in (None, (_ROLE_MARK,)):
+                raise GatebenchError(
+                    f"the role {location} exists and gatebench did not create it, so it is left "
+                    "alone. Rename it, or use another server."
+                )
+            drop_database(admin, location)
+            admin.execute(f"DROP ROLE IF EXISTS {identifier(location)}")
+
+
+def _create_role(admin: Session, access: Access) -> None:
+    assert access.password is not None
+    name = identifier(access.location)
+    # Hashed here, because the server may log every statement.
+    hashed = admin.pgconn.encrypt_password(access.password.encode(), access.location.encode())
+    with admin.transaction():
+        admin.execute(f"CREATE ROLE {name} LOGIN PASSWORD {literal(hashed.decode())}")
+        admin.execute(f"COMMENT ON ROLE {name} IS {literal(_ROLE_MARK)}")
+        # Only a member may end its sessions, which dropping the database does.
+        admin.execute(f"GRANT {name} TO CURRENT_USER")
+
+
+def _copy(owner: Session, table: Table) -> None:
+    """One index serves a range of time, and the other one entity's readings."""
+    schema, name = table.schema, identifier(table.name)
+    owner.execute(_DIALECT.create_table(schema))
+    with owner.cursor().copy(f"COPY {name} FROM STDIN (FREEZE)") as copy:
+        for row in table.rows():
+            copy.write_row(row)
+    for key in dict.fromkeys([(schema.time, *schema.tags), (*schema.tags, schema.time)]):
+        owner.execute(f"CREATE INDEX ON {name} ({identifiers(key)})")
+
+
+def _grant(owner: Session, access: Access) -> None:
+    role = identifier(access.location)
+    owner.execute("REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    owner.execute(f"GRANT USAGE ON SCHEMA public, meta TO {role}")
+    owner.execute(f"GRANT SELECT ON ALL TABLES IN SCHEMA public, meta TO {role}")
+    if owner.info.parameter_status("is_superuser") == "on":
+        owner.execute(f"REVOKE EXECUTE ON FUNCTION {_LARGE_OBJECT_MAKERS} FROM PUBLIC")
+    if access.write_table is not None:
+        owner.execute(f"GRANT INSERT ON {identifier(access.write_table)} TO {role}")
