@@ -28,7 +28,10 @@ Mode = Literal["process", "connection"]
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _PROGRAM_VALUES = ("command", "database", "host", "port", "user", "password")
-_COMMAND_VALUES = ("database", "table", "device", "time", "start", "end", "rows", "values")
+_COMMAND_VALUES = (
+    *("database", "location", "table", "device"),
+    *("time", "start", "end", "rows", "values"),
+)
 
 Word = Annotated[str, Field(coerce_numbers_to_str=True)]
 
@@ -72,7 +75,8 @@ class ArmConfig(Section):
     commands: dict[Scenario, str] = Field(
         {},
         description="Its command for each scenario. `{database}`, `{table}`, `{device}`, "
-        "`{time}`, `{start}`, `{end}`, `{rows}` and `{values}` are filled in.",
+        "`{time}`, `{start}`, `{end}`, `{rows}` and `{values}` are filled in, and so is "
+        "`{location}`, the database's name on its server.",
     )
     usage: str | None = Field(None, description="What a model is told about using it.")
 

@@ -1,6 +1,5 @@
 """Apache IoTDB: where to find it, and how to run a private one."""
 
-import logging
 import os
 import secrets
 import shutil
@@ -27,6 +26,7 @@ from gatebench.servers.base import (
     free_port,
     password_for,
     setting_text,
+    with_fixed,
 )
 from gatebench.servers.guard import server_process
 from gatebench.servers.process import GuardedProcess
@@ -38,10 +38,10 @@ PATH_VARIABLE = "GATEBENCH_IOTDB_PATH"
 HEAP = "heap"
 
 _SIMPLE = "org.apache.iotdb.consensus.simple.SimpleConsensus"
-# One node has nobody to agree with, and the other protocols listen on every address.
+# One node has nobody to agree with. The ConfigNode keeps Ratis all the same: with this protocol,
+# it forgets every database at a restart.
 _ONE_NODE: Settings = {
-    f"{part}_consensus_protocol_class": _SIMPLE
-    for part in ("config_node", "schema_region", "data_region")
+    f"{part}_consensus_protocol_class": _SIMPLE for part in ("schema_region", "data_region")
 }
 # `heap` is the DataNode JVM's. The others are IoTDB's own.
 DEFAULT_SETTINGS: Settings = {
@@ -54,9 +54,10 @@ DEFAULT_SETTINGS: Settings = {
 
 _LEAST_JAVA = 11
 _STOCK_ACCOUNT = "root"
-# This release ignores its address settings: see envs/iotdb/TServerSocket.java.
-_LISTENS_EVERYWHERE = "IoTDB 2.0.1-beta"
-_LOOPBACK_CLASSES = "loopback"
+# It ignores its address settings, and lets any account do anything to any table. The classes in
+# envs/iotdb mend both.
+OPEN_RELEASE = "IoTDB 2.0.1-beta"
+_MENDS = "mends"
 # The cluster records these, so they stay for the life of its data.
 _PORTS = (
     *("cn_internal_port", "cn_consensus_port", "dn_internal_port", "dn_rpc_port"),
@@ -77,8 +78,6 @@ _LOGGING = """\
 def connect(endpoint: Endpoint, **options: Any) -> "Link":
     from gatebench.servers.iotdb_link import Link
 
-    # Thrift logs each refused connection as an error, and then raises it as well.
-    logging.getLogger("thrift").setLevel(logging.CRITICAL)
     address = (endpoint.host or LOOPBACK, endpoint.port or 6667)
     return Link(address, endpoint.user or "", endpoint.password or "", **options)
 
@@ -92,21 +91,21 @@ class IotDb(ServerKind):
     def find(self, path: str | None, needs: tuple[str, ...] = ()) -> Installation:
         place = path or os.environ.get(PATH_VARIABLE)
         found = maven.find_jars("iotdb", "IoTDB", "iotdb-server", place)
-        if found.version == _LISTENS_EVERYWHERE and not (found.home / _LOOPBACK_CLASSES).is_dir():
+        if found.version == OPEN_RELEASE and not (found.home / _MENDS).is_dir():
             raise Unavailable(
-                f"{found.version} at {found.home} would listen on every address. "
+                f"{found.version} at {found.home} would be open to anyone. "
                 "Run `gatebench install iotdb`, and use that one."
             )
         _java()
-        _require_driver()
+        require_driver()
         return found
 
     def install(self) -> Installation:
         _java()
         home = maven.install_jars("iotdb")
-        shutil.rmtree(home / _LOOPBACK_CLASSES, ignore_errors=True)
-        if maven.find_jars("iotdb", "IoTDB", "iotdb-server", None).version == _LISTENS_EVERYWHERE:
-            _compile_loopback_listener(home)
+        shutil.rmtree(home / _MENDS, ignore_errors=True)
+        if maven.find_jars("iotdb", "IoTDB", "iotdb-server", None).version == OPEN_RELEASE:
+            _compile_mends(home)
         return self.find(str(home))
 
     def managed(
@@ -126,7 +125,7 @@ class IotDb(ServerKind):
         )
 
     def external_version(self, endpoint: Endpoint, needs: tuple[str, ...] = ()) -> str:
-        _require_driver()
+        require_driver()
         from gatebench.servers.iotdb_link import LinkError
 
         try:
@@ -175,6 +174,12 @@ class ManagedIotDb(ManagedServer):
                 drawn.add(free_port())
             write_json(file, dict(zip(_PORTS, drawn, strict=True)))
         ports: dict[str, int] = read_json(file)
+        for port in ports.values():
+            if _listens(port):
+                raise Unavailable(
+                    f"IoTDB did not start: another program has port {port}, and its data is tied "
+                    f"to that port. Free it, or delete {self._folder.parent} to load afresh."
+                )
         return ports
 
     def _write_configuration(self, ports: dict[str, int]) -> None:
@@ -189,7 +194,7 @@ class ManagedIotDb(ManagedServer):
         }
         lines = [
             f"{name}={setting_text(value).encode('unicode_escape').decode()}\n"
-            for name, value in (self._settings | fixed).items()
+            for name, value in with_fixed(self._settings, fixed, "IoTDB").items()
             if name != HEAP
         ]
         write_text(self._folder / "conf" / "iotdb-system.properties", "".join(lines))
@@ -206,7 +211,7 @@ class ManagedIotDb(ManagedServer):
         }
         command = [str(_java()), f"-Xmx{heap}", *(f"-D{k}={v}" for k, v in properties.items())]
         command += [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED]
-        classes = [str(self._home / _LOOPBACK_CLASSES), maven.class_path(self._home)]
+        classes = [str(self._home / _MENDS), maven.class_path(self._home)]
         command += ["-cp", os.pathsep.join(classes), f"org.apache.iotdb.{entry}", "-s"]
         (self._folder / node).mkdir(exist_ok=True)
         # The JVM decodes paths by the locale.
@@ -251,15 +256,15 @@ def new_password() -> str:
     return f"Gb_{secrets.token_hex(14)}"
 
 
-def _compile_loopback_listener(home: Path) -> None:
+def _compile_mends(home: Path) -> None:
     with tempfile.TemporaryDirectory(dir=home) as scratch:
-        classes = Path(scratch, _LOOPBACK_CLASSES)
-        (thrift,) = home.glob("lib/libthrift-*.jar")
-        command = [_java(), "-m", "jdk.compiler/com.sun.tools.javac.Main", "-cp", thrift]
-        command += ["-d", classes, workflow_file("envs/iotdb/TServerSocket.java")]
+        classes = Path(scratch, _MENDS)
+        jars = os.pathsep.join(map(str, home.glob("lib/*.jar")))
+        command = [_java(), "-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none"]
+        command += ["-cp", jars, "-d", classes, *workflow_file("envs/iotdb").glob("*.java")]
         if subprocess.run(command).returncode:
             raise Unavailable("this needs Java's compiler: install a JDK, and not only a JRE")
-        classes.rename(home / _LOOPBACK_CLASSES)
+        classes.rename(home / _MENDS)
 
 
 def _listens(port: int) -> bool:
@@ -274,7 +279,7 @@ def _java() -> Path:
         raise Unavailable(f"cannot run IoTDB: {reason}") from None
 
 
-def _require_driver() -> None:
+def require_driver() -> None:
     if find_spec("iotdb") is None:
         raise Unavailable("IoTDB's driver is missing. Run `pip install 'gatebench[iotdb]'`.")
 

@@ -4,6 +4,7 @@ The package's `Session` is passed over for two reasons. It reconnects and resend
 unasked, and it reads results through pandas, which would be most of every time measured.
 """
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +24,9 @@ _SLACK_S = 2.0
 _NUMBERS = dict(INT32=">i4", DATE=">i4", INT64=">i8", TIMESTAMP=">i8", FLOAT=">f4", DOUBLE=">f8")
 
 Batch = list[tuple[Any, ...]]
+
+# Thrift logs each refused connection as an error, and then raises it as well.
+logging.getLogger("thrift").setLevel(logging.CRITICAL)
 
 
 class LinkError(Exception):
@@ -95,6 +99,21 @@ class Link:
         with self.run(statement, time.monotonic() + timeout_s) as (_, batches):
             return [row for batch in batches for row in batch]
 
+    def insert(self, tablet: Any, timeout_s: float = 600) -> None:
+        request = ttypes.TSInsertTabletReq(
+            self._session,
+            tablet.get_insert_target_name(),
+            tablet.get_measurements(),
+            tablet.get_binary_values(),
+            tablet.get_binary_timestamps(),
+            tablet.get_data_types(),
+            tablet.get_row_number(),
+            writeToTable=True,
+            columnCategories=tablet.get_column_categories(),
+        )
+        with self._until(time.monotonic() + timeout_s):
+            _check(self._client.insertTablet(request))
+
     def _batches(self, statement: str, first: Any, deadline: float) -> Iterator[Batch]:
         kinds = first.dataTypeList or []
         places = first.columnIndex2TsBlockColumnIndexList or range(len(kinds))
@@ -127,11 +146,14 @@ class Link:
 
 
 def _checked(reply: Any) -> Any:
-    status = reply.status
+    _check(reply.status)
+    return reply
+
+
+def _check(status: Any) -> None:
     for each in status.subStatus or [status]:
         if each.code not in _SUCCESS:
             raise LinkError(each.message or status.message or f"status {each.code}", each.code)
-    return reply
 
 
 def _column(values: Any, nulls: Any, size: int, kind: str) -> list[Any]:

@@ -66,6 +66,6 @@ def server_folder(backend: str, root: Path = ROOT) -> Path:
     return root / "servers" / backend
 
 
-def hold_file(backend: str, location: str, root: Path = ROOT) -> Path:
-    """It is there while the server holds that database, and has the snapshot's name in it."""
-    return server_folder(backend, root) / "holds" / location
+def holds_folder(backend: str, root: Path = ROOT) -> Path:
+    """It has a file for each database on the server, with the snapshot's name in it."""
+    return server_folder(backend, root) / "holds"

@@ -11,7 +11,7 @@ from gatebench.core.files import read_json
 from gatebench.core.fingerprint import code_fingerprint
 from gatebench.servers.access import probe
 from gatebench.servers.base import Unavailable
-from gatebench.tables.names import ROOT, hold_file, receipt_file, store_file
+from gatebench.tables.names import ROOT, holds_folder, receipt_file, store_file
 
 _UNAVAILABLE = "unavailable"
 
@@ -55,5 +55,5 @@ def load_generation(name: str, choice: BackendChoice, engine: str, root: Path = 
     if choice.backend == "duckdb":
         present = store_file(name, root).exists()
     else:
-        present = hold_file(choice.backend, receipt["location"], root).exists()
+        present = (holds_folder(choice.backend, root) / receipt["location"]).exists()
     return generation if present else generation + 1

@@ -34,6 +34,14 @@ def open_backend(choice: "BackendChoice", root: Path = ROOT) -> Iterator["Backen
 
         with PostgresBackend.open(choice, root) as postgres:
             yield postgres
+    else:
+        from gatebench.servers.iotdb import require_driver
+
+        require_driver()
+        from gatebench.tables.backends.iotdb import IotDbBackend
+
+        with IotDbBackend.open(choice, root) as iotdb:
+            yield iotdb
 
 
 def open_session(access: Access) -> Session:
@@ -41,6 +49,10 @@ def open_session(access: Access) -> Session:
         from gatebench.tables.backends.postgres_session import PostgresSession
 
         return PostgresSession(access)
+    if access.backend == "iotdb":
+        from gatebench.tables.backends.iotdb_session import IotDbSession
+
+        return IotDbSession(access)
     from gatebench.tables.backends.duckdb_session import DuckDbSession
 
     return DuckDbSession(access)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 from gatebench.tables.schema import Column, DataType, TableSchema
 
@@ -93,6 +93,10 @@ class Dialect:
             f"AS {values_list(columns)}",
         ]
 
+    def distinct_count(self, table: str, column: str) -> str:
+        """Goes beside aggregates over the whole table."""
+        return f"count(DISTINCT {column})"
+
     def matches(self, column: str, pattern: str) -> str:
         """True where the regular expression is found anywhere in the value."""
         raise NotImplementedError
@@ -140,4 +144,58 @@ class PostgresDialect(Dialect):
         return f"(array_agg({name} ORDER BY {order}) FILTER (WHERE {name} IS NOT NULL))[1]"
 
 
-DIALECTS: dict[str, Dialect] = {"duckdb": DuckDbDialect(), "postgres": PostgresDialect()}
+class IotDbDialect(Dialect):
+    title = "Apache IoTDB (table model)"
+    types: ClassVar = {kind: kind for kind in get_args(DataType)}
+    catalog_help = (
+        "SHOW TABLES lists the tables. DESC followed by a table's name gives its columns, with "
+        "type and category (TIME, TAG or FIELD)."
+    )
+    property_names = ("table_name", "ttl_ms", "status")
+    # IoTDB has no SELECT without FROM.
+    constant_query = "SHOW CURRENT_TIMESTAMP"
+
+    def tables_query(self) -> str:
+        return "SHOW TABLES"
+
+    def columns_query(self, table: str) -> str:
+        return f"DESC {identifier(table)}"
+
+    def properties_query(self, table: str) -> str:
+        return (
+            'SELECT table_name, "ttl(ms)" AS ttl_ms, status FROM information_schema.tables '
+            f"WHERE database <> 'information_schema' AND table_name = {literal(table)}"
+        )
+
+    def properties(self, table: TableSchema) -> tuple[Value, ...]:
+        return (table.name, "INF", "USING")
+
+    def catalog_type(self, column: Column) -> str:
+        return "TIMESTAMP" if column.category == "TIME" else column.type
+
+    def stored_type(self, column: Column) -> str:
+        return self.catalog_type(column)
+
+    def create_table(self, table: TableSchema) -> str:
+        columns = [
+            f"{identifier(c.name)} {self.stored_type(c)} {c.category}" for c in table.columns
+        ]
+        return f"CREATE TABLE {identifier(table.name)} ({', '.join(columns)})"
+
+    def distinct_count(self, table: str, column: str) -> str:
+        """2.0.1-beta overlooks DISTINCT in an aggregate."""
+        return f"(SELECT count({column}) FROM (SELECT {column} FROM {table} GROUP BY {column}))"
+
+    def matches(self, column: str, pattern: str) -> str:
+        anywhere = f"(?s:.*)(?:{pattern})(?s:.*)"
+        return f"regexp_like({identifier(column)}, {literal(anywhere)})"
+
+    def edge(self, table: TableSchema, field: str, *, last: bool) -> str:
+        return f"{'last' if last else 'first'}({identifier(field)})"
+
+
+DIALECTS: dict[str, Dialect] = {
+    "duckdb": DuckDbDialect(),
+    "postgres": PostgresDialect(),
+    "iotdb": IotDbDialect(),
+}

@@ -17,8 +17,11 @@ from gatebench.servers.access import open_server, probe
 from gatebench.servers.base import Endpoint, Unavailable
 from gatebench.tables.access import Access
 from gatebench.tables.backends.base import SCRATCH_PREFIX, Backend
-from gatebench.tables.names import hold_file, server_folder
+from gatebench.tables.names import holds_folder, server_folder
 from gatebench.tables.snapshot import Snapshot
+
+# Ends the name of an account that may insert.
+_WRITER = "_w"
 
 
 class ServerBackend(Backend):
@@ -46,7 +49,7 @@ class ServerBackend(Backend):
         return replace(stored, host=self.endpoint.host, port=self.endpoint.port)
 
     def _create(self, name: str, snapshot: Snapshot, write_table: str | None = None) -> Access:
-        location = self._location(name)
+        location = self._location(name) + ("" if write_table is None else _WRITER)
         blank = Access(
             self.choice.backend,
             snapshot.database,
@@ -56,20 +59,24 @@ class ServerBackend(Backend):
             managed=self.endpoint.managed,
             write_table=write_table,
         )
-        write_text(hold_file(self.choice.backend, location, self.root), name)
+        write_text(self._holds() / location, name)
         with self._explained():
             self._remove(location)
             self._fill(blank, snapshot)
         return self.locate(name, blank)
 
     def _drop(self, name: str) -> None:
-        self._release(hold_file(self.choice.backend, self._location(name), self.root))
+        for hold in self._holds().glob(f"{self._location(name)}*"):
+            self._release(hold)
 
     def _drop_leftovers(self) -> None:
         """Those of a job that was killed. No other job is using them: it is our turn."""
-        for hold in hold_file(self.choice.backend, "any", self.root).parent.glob("gatebench_*"):
+        for hold in self._holds().glob("gatebench_*"):
             if hold.read_text(encoding="utf-8").startswith(SCRATCH_PREFIX):
                 self._release(hold)
+
+    def _holds(self) -> Path:
+        return holds_folder(self.choice.backend, self.root)
 
     def _release(self, hold: Path) -> None:
         try:

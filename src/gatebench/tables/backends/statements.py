@@ -25,7 +25,9 @@ _BEYOND_THE_TABLES = re.compile(
     r"|dblink.*|set_config|set(seed|val)|nextval|\w+_to_xml\w*|ts_(stat|rewrite)"
 ).fullmatch
 
-_IOTDB_READS = re.compile(r"(SELECT|WITH|\(|DESC|DESCRIBE|SHOW TABLES)( |$)").match
+_IOTDB_READS = re.compile(
+    r"(SELECT|WITH|\(|DESC|DESCRIBE|SHOW (TABLES|CURRENT_TIMESTAMP))( |$)"
+).match
 
 
 def classify_postgres(statement: str) -> Literal["read", "insert"]:

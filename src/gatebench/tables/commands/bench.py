@@ -77,7 +77,7 @@ class Bench:
             yield lanes
 
     def attempt(self, lane: Lane, number: int = 0) -> Attempt:
-        command = self.script.command(lane.arm, lane.scenario, number)
+        command = self.script.command(lane.arm, lane.scenario, number, lane.access.location)
         assert command is not None
         limits = self._order.commands
         key = (lane.arm.name, lane.mode, lane.access.location)

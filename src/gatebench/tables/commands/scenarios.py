@@ -35,6 +35,7 @@ def _sql(dialect: Dialect, table: Table) -> dict[Scenario, str]:
     columns = "time, device, temperature, humidity, status"
     first, last = (dialect.edge(table.schema, "temperature", last=end) for end in (False, True))
     nulls = "count(temperature) AS non_null_count, count(*) - count(temperature) AS null_count"
+    devices = dialect.distinct_count("{table}", "device")
     return {
         "floor": dialect.constant_query,
         "point": f"SELECT {columns} FROM {{table}} WHERE device = '{{device}}' AND time = {{time}}",
@@ -42,7 +43,7 @@ def _sql(dialect: Dialect, table: Table) -> dict[Scenario, str]:
         "AND time BETWEEN {start} AND {end} ORDER BY time",
         "head": f"SELECT {columns} FROM {{table}} ORDER BY time, device LIMIT {{rows}}",
         "scan": f"SELECT {columns} FROM {{table}} ORDER BY time, device",
-        "count": f"SELECT count(*) AS row_count, count(DISTINCT device) AS entity_count, {nulls}, "
+        "count": f"SELECT count(*) AS row_count, {devices} AS entity_count, {nulls}, "
         "min(time) AS first_time, max(time) AS last_time FROM {table}",
         "aggregate": f"SELECT device, {nulls}, min(temperature) AS min, max(temperature) AS max, "
         f"{first} AS first, {last} AS last, sum(temperature) AS sum, avg(temperature) AS mean "
@@ -97,7 +98,9 @@ class Script:
         self.target = snapshot[self.parameters.table]
         self._templates = {"sql": _sql(dialect, self.target), "fs": _FS}
 
-    def command(self, arm: ArmConfig, scenario: Scenario, number: int = 0) -> Command | None:
+    def command(
+        self, arm: ArmConfig, scenario: Scenario, number: int = 0, location: str = "{location}"
+    ) -> Command | None:
         """None if the arm has no command for it. `number` says which write this is."""
         built_in = self._templates.get(arm.like or arm.name, {})
         template = arm.commands.get(scenario, built_in.get(scenario))
@@ -105,6 +108,7 @@ class Script:
             return None
         row = self.written_row(number)
         values = asdict(self.parameters) | {"values": f"({', '.join(map(literal, row))})"}
+        values["location"] = location
         if scenario != "write":
             return Command(fill(template, values))
         stdin = "".join(render(Rows(self.target.schema.names, [[row]]), "csv"))

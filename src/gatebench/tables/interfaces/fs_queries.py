@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from gatebench.core.errors import unknown
@@ -72,9 +73,11 @@ class Translator:
 
         def unfold(row: Row) -> Iterable[Row]:
             entity, (rows, *rest) = row[: len(tags)], row[len(tags) :]
-            for index, field in enumerate(self._fields if rows else ()):
-                filled, low, high, first, last, total, mean = rest[7 * index : 7 * index + 7]
+            cells = iter(rest)
+            for field in self._fields if rows else ():
                 kind = table.type_of(field)
+                filled, low, high, first, last = islice(cells, 5)
+                total, mean = (None, None) if kind == "STRING" else islice(cells, 2)
                 if filled and kind == "BOOLEAN":
                     low, high = bool(low), bool(high)
                 if filled and kind != "STRING":
@@ -91,7 +94,7 @@ class Translator:
         kind, name = self._table.type_of(field), identifier(field)
         value = f"CASE WHEN {name} THEN 1 WHEN NOT {name} THEN 0 END" if kind == "BOOLEAN" else name
         edges = [self._dialect.edge(self._table, field, last=last) for last in (False, True)]
-        sums = ["NULL", "NULL"] if kind == "STRING" else [f"sum({value})", f"avg({value})"]
+        sums = [] if kind == "STRING" else [f"sum({value})", f"avg({value})"]
         return [f"count({name})", f"min({value})", f"max({value})", *edges, *sums]
 
     def _by_tags(self, verb: str) -> str:
@@ -120,6 +123,8 @@ class Translator:
         if arguments.filters:
             joint = " AND " if arguments.tag_match == "all" else " OR "
             conditions.append(f"({joint.join(map(self._condition, arguments.filters))})")
+        if arguments.limit == 0:  # To IoTDB 2.0.1-beta, LIMIT 0 means no limit.
+            conditions.append("1 = 0")
         where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
         return identifier(self._table.name) + where
 
