@@ -96,5 +96,7 @@ def _table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
     remaining = iter(rows)
     batches = []
     while batch := list(islice(remaining, _BATCH_ROWS)):
-        batches.append(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
+        # `zip(*batch)` would make an iterator a row, and keep the garbage collector busy.
+        columns = [[row[index] for row in batch] for index in range(len(schema))]
+        batches.append(pa.record_batch(columns, schema=schema))
     return pa.Table.from_batches(batches, schema)

@@ -8,24 +8,34 @@ from gatebench.graph.queries import Query
 from gatebench.graph.session import open_session
 from gatebench.servers import postgres
 from graph_support import Bench
-from server_support import chain_bench, require_engine
+from server_support import chain_bench, require_engine, right_but, states
 
 
 @pytest.mark.parametrize(
     ("engine", "damage", "problem"),
     [
-        ("age", """DELETE FROM bench."Node" WHERE ctid = '(0,1)'""", "lack a node"),
+        ("age", """DELETE FROM bench."Node" WHERE ctid = '(0,6)'""", "lack a node"),
         ("ontological", "DELETE FROM og_data.og_adj WHERE dir = 'i'", "missing_adjacency"),
+        ("ontological_reach", "DELETE FROM og_data.og_edge", "dangling_adjacency"),
     ],
 )
-def test_damage_that_no_answer_shows_is_a_violation(engine, damage, problem, tmp_path):
+def test_damage_that_no_answer_shows_voids_that_system_alone(engine, damage, problem, tmp_path):
     require_engine(engine)
-    with open_session(chain_bench(tmp_path).target(engine), 60) as session:
-        assert session.load()[1].violations == 0
-        with postgres.connect(session.server.endpoint, dbname=session.site.database) as db:
-            db.execute(damage)
-        assert problem in session.inspect().verdict
-        assert not session.is_loaded()
+    bench = chain_bench(tmp_path)
+    target = bench.target(engine)
+    assert bench.load(target).integrity.violations == 0
+    assert states({k: cell.verdict for k, cell in bench.gate(target).cells.items()}) == right_but()
+    with (
+        open_session(target, 60) as session,
+        postgres.connect(session.server.endpoint, dbname=session.site.database) as db,
+    ):
+        db.execute(damage)
+
+    assert all(problem in cell.void for cell in bench.measure(target).cells.values())
+    bench.run("sqlite")
+    result = bench.result()
+    assert result.integrity_violations > 0
+    assert set(result.timings("reach2hop")) == {"sqlite"}
 
 
 @pytest.mark.parametrize(
