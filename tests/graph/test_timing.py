@@ -8,8 +8,10 @@ from gatebench.config.graph import Sampling
 from gatebench.core.stats import interval_around
 from gatebench.graph import timing
 from gatebench.graph.generators import generate
+from gatebench.graph.host import Timed
 from gatebench.graph.outcomes import Measured
 from gatebench.graph.ranking import rank
+from gatebench.graph.series import Series
 from graph_support import Bench
 from support import require_server
 
@@ -46,6 +48,12 @@ def test_warm_up_stays_within_its_budget(taking):
 def test_a_slow_cell_gets_fewer_samples_but_always_whole_rounds(taking, seconds, expected):
     calls = [taking(repeat(seconds))] * 3
     assert len(timing.take_samples(calls, 10, budget_s=10).nanoseconds) == expected
+
+
+def test_two_blocks_give_no_interval():
+    series = Series("q", "", [])
+    series.blocks = {0: Timed([1_000_000], [1]), 1: Timed([3_000_000], [1])}
+    assert series.summary().ci95_ms is None
 
 
 def test_the_published_figures_are_those_of_the_kept_samples(tmp_path):

@@ -34,5 +34,5 @@ def clearly_slower(slow: Measured, fast: Measured) -> bool:
 
 
 def _plausible_range(timing: Measured) -> tuple[float, float]:
-    """A slow cell may have one block and so no interval. The samples' own range stands in."""
+    """A slow cell may have too few blocks for an interval. The samples' own range stands in."""
     return timing.ci95_ms or (timing.min_ms or timing.median_ms, timing.p95_ms or timing.median_ms)

@@ -26,6 +26,9 @@ SAMPLES = pa.schema(
     ]
 )
 
+# From two blocks, Student's t gives intervals that span orders of magnitude.
+_LEAST_BLOCKS_FOR_INTERVAL = 3
+
 
 @dataclass(frozen=True)
 class Expectation:
@@ -91,7 +94,8 @@ class Series:
         samples = np.concatenate(blocks)
         median = float(np.median(samples))
         block_medians = [rounded(np.median(block)) for block in blocks]
-        interval = interval_around(median, block_medians)
+        enough = len(blocks) >= _LEAST_BLOCKS_FOR_INTERVAL
+        interval = interval_around(median, block_medians) if enough else None
         return Measured(
             median_ms=rounded(median),
             p95_ms=rounded(np.percentile(samples, 95)),

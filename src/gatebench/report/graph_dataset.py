@@ -156,8 +156,8 @@ def _notes(row: RowView) -> list[str]:
         for (state, reason), labels in blanks.items()
     ]
     timings = row.timings.items()
-    if single := [label for label, timing in timings if len(timing.block_medians_ms) == 1]:
-        notes.append(f"{row.name}, {listing(single)}: one block of samples, so no interval.")
+    if few := [label for label, t in timings if t.block_medians_ms and not t.ci95_ms]:
+        notes.append(f"{row.name}, {listing(few)}: too few blocks of samples for an interval.")
     if unsettled := [label for label, timing in timings if timing.settled is False]:
         notes.append(
             f"{row.name}, {listing(unsettled)}: the warm-up budget ended before times settled."
