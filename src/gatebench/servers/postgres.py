@@ -101,7 +101,9 @@ class Postgres(ServerKind):
         for folder in _candidates(path):
             if (found := _inspect(folder, needs)) is not None:
                 return found
-        wanted = "PostgreSQL" + (f" with the extension {' and '.join(needs)}" if needs else "")
+        wanted = "PostgreSQL"
+        if needs:
+            wanted += f" with the extension{'s' * (len(needs) > 1)} {' and '.join(needs)}"
         where = f"at {path}" if path else "on this machine"
         if running_as_root():
             where += " that an unprivileged user can run"

@@ -56,7 +56,7 @@ class Csr(Engine):
     loading = "compressed sparse rows: each node's targets lie together in one array"
 
     def create(self) -> None:
-        for name in ("adjacency.npz", "nodes.parquet"):
+        for name in ("adjacency.npz", "names.parquet"):
             (self.site.folder / name).unlink(missing_ok=True)
 
     def connect(self, timeout_s: float) -> None:
@@ -71,27 +71,30 @@ class Csr(Engine):
 
     def load(self, graph: Graph) -> None:
         degrees = np.bincount(graph.src, minlength=len(graph.nodes))
+        by_val = graph.nodes.sort_by("val")
         np.savez(
             self.site.folder / "adjacency.npz",
             offsets=np.concatenate([[0], np.cumsum(degrees)]),
             targets=graph.dst[np.argsort(graph.src, kind="stable")].astype(np.int32),
+            ids=by_val["id"].to_numpy(),
+            vals=by_val["val"].to_numpy(),
         )
-        pq.write_table(graph.nodes.sort_by("val"), self.site.folder / "nodes.parquet")
+        pq.write_table(by_val.select(["name"]), self.site.folder / "names.parquet")
 
     def prepare(self) -> str | None:
         with np.load(self.site.folder / "adjacency.npz") as stored:
             self.offsets, self.targets = stored["offsets"], stored["targets"]
-        by_val = pq.read_table(self.site.folder / "nodes.parquet", columns=["id", "val"])
-        self.ids, self.vals = (column.to_numpy() for column in by_val.columns)
-        self.seen = np.zeros(len(by_val), np.bool_)
-        self.queue = np.empty(len(by_val) + 1, np.int32)
+            self.ids, self.vals = stored["ids"], stored["vals"]
+        self.seen = np.zeros(self.ids.size, np.bool_)
+        self.queue = np.empty(self.ids.size + 1, np.int32)
         return "reading the arrays into memory"
 
     def read_back(self) -> Graph:
         self.prepare()
         sources = np.repeat(np.arange(self.offsets.size - 1), np.diff(self.offsets))
         edges = pa.table({"src": sources, "dst": self.targets})
-        return Graph(pq.read_table(self.site.folder / "nodes.parquet"), edges)
+        names = pq.read_table(self.site.folder / "names.parquet")["name"]
+        return Graph(pa.table({"id": self.ids, "val": self.vals, "name": names}), edges)
 
     def wording(self, query: Query) -> Wording:
         fixed = {"prop_scan": f"val < {PROP_SCAN_BELOW}", "out_edges": "edges from {start}"}
