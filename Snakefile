@@ -20,4 +20,5 @@ rule all:
     default_target: True
     input:
         "reports/full.md",
+        "reports/index.html",
         expand("reports/{suite}.md", suite=CONFIG.suites),

@@ -18,3 +18,27 @@ rule report:
         templates=files_fingerprint(PACKAGE / "report" / "templates", "*.md.j2"),
     script:
         "../scripts/report.py"
+
+
+rule page:
+    input:
+        [file for suite in CONFIG.suites for file in RESULTS[suite]],
+    output:
+        "reports/index.html",
+    log:
+        "logs/report/page.log",
+    conda:
+        TOOLS
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    params:
+        results={suite: list(RESULTS[suite]) for suite in CONFIG.suites},
+        kept=graph_files.KEPT,
+        code=code_fingerprint(
+            "gatebench.report.page.document",
+            *expand("gatebench.report.{suite}", suite=CONFIG.suites),
+        ),
+        templates=[files_fingerprint(PACKAGE / "report", k) for k in ("*.j2", "*.js", "*.css")],
+    script:
+        "../scripts/page.py"

@@ -88,3 +88,12 @@ def test_shapes_sizes_and_machines_stay_apart(tmp_path):
         "random-100 (host bench-2)": 4,
         "random-200": 5,
     }
+
+
+def test_a_duel_stands_until_one_of_its_systems_is_timed_again(tmp_path):
+    duel = {"baseline": "a", "candidate": "b", "margin": 1.05, "pinned": False}
+    write_run(tmp_path, 1, {name: system(reach1hop=1) for name in "ab"}, duels=[duel])
+    write_run(tmp_path, 2, {"c": system(reach1hop=1)})
+    assert [duel["candidate"] for duel in merged(tmp_path)[0]["duels"]] == ["b"]
+    write_run(tmp_path, 3, {"b": system(reach1hop=1)})
+    assert merged(tmp_path)[0]["duels"] == []

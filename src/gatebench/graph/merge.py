@@ -15,6 +15,7 @@ from gatebench.graph.result_file import (
     Skipped,
     SystemFailed,
 )
+from gatebench.graph.studies.records import DuelResult
 
 # The traits that stay the same along a sweep of scales.
 _SWEEP = ("host", "CPU", "cores", "shape", "degree", "seed")
@@ -88,6 +89,7 @@ def _merge_dataset(runs: list[Run]) -> Merged:
             "reference": reference,
             "speedup_vs": speedups(result.ran, reference),
             "integrity_violations": _violations(result, sources.values()),
+            "duels": _duels(sources),
             "kept_as": None,
             "samples": None,
         }
@@ -109,6 +111,16 @@ def _sources(runs: Sequence[Run]) -> dict[str, Run]:
         sources |= {name: run for name in run.result.systems if name in now or name not in answered}
         answered |= now
     return sources
+
+
+def _duels(sources: Mapping[str, Run]) -> list[DuelResult]:
+    """A duel stands as long as its run is the source of both of its systems."""
+    return [
+        duel
+        for name, run in sources.items()
+        for duel in run.result.duels
+        if duel.baseline == name and sources.get(duel.candidate) is run
+    ]
 
 
 def _trouble(result: GraphResult, name: str) -> str:

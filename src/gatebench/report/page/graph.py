@@ -1,0 +1,155 @@
+"""The graph suite on the page: filters, a panel for each cell, and history."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from markupsafe import Markup
+
+from gatebench.graph.kept import Run
+from gatebench.graph.result import speedups
+from gatebench.report.formats import ratio
+from gatebench.report.graph import GraphView
+from gatebench.report.graph_dataset import DatasetView, RowView
+from gatebench.report.page.graph_history import (
+    Entry,
+    entries,
+    history_spec,
+    latest_runs,
+    voided,
+)
+from gatebench.report.page.graph_records import Lineage, Records
+from gatebench.report.page.graph_samples import read_calls, samples_of
+from gatebench.report.page.parts import Additions, address, chart, fragment
+from gatebench.report.page.prose import Cell, Prose, Table, as_shown
+
+
+def enrich(view: GraphView, details: Prose, records: Records) -> Additions:
+    current = [system.name for system in view.systems]
+    past = (
+        name for one in records.lineages.values() for run in one.history for name in run.result.ran
+    )
+    systems = list(dict.fromkeys([*current, *past]))
+    panels: dict[str, Markup] = {}
+
+    for name in current:
+        for section in details.find(name, 4)[:1]:
+            section.attributes["data-system"] = name
+    details.sections[0].add(
+        fragment("graph_filters", datasets=view.datasets, systems=systems), position=0
+    )
+    details.add_section("History", 3).add(fragment("graph_history_note", records=records))
+    for dataset in view.datasets:
+        lineage = records.lineages[dataset.id]
+        sections = details.find(dataset.id, 3)
+        sections[0].attributes["data-dataset"] = dataset.id
+        for table in (table for section in sections for table in section.tables):
+            if table.headers[0] == "system":
+                _link_cells(table, dataset)
+        if records.served:
+            sections[0].add(fragment("graph_sources", lineage=lineage))
+
+        found = list(entries(lineage.history))
+        _add_history(details, dataset, lineage, found, systems)
+        panels |= _cell_panels(dataset, lineage, found, systems, records.served)
+        runs = {run.file: run for run in lineage.sources.values()}.values()
+        panels |= {address("file", run.file.name): _file_panel(run) for run in runs}
+    return Additions(panels, systems)
+
+
+def _link_cells(table: Table, dataset: DatasetView) -> None:
+    views = {as_shown(row.name): row for row in dataset.rows}
+    labels = {as_shown(label): label for label in dataset.labels}
+    medians = "floor" in table.headers
+    for row in table.rows:
+        if (view := views.get(row.cells["system"].text)) is None:
+            continue
+        row.tag.attrSet("data-system", view.name)
+        for header, cell in row.cells.items():
+            if medians and header in labels:
+                _mark_standing(cell, dataset, view, labels[header])
+                cell.link(address("cell", dataset.id, view.name, labels[header]))
+            elif header == "query" and "blocks" in table.headers and cell.text in labels:
+                cell.link(address("cell", dataset.id, view.name, labels[cell.text]))
+    if medians:
+        table.caption.append(fragment("graph_caption"))
+
+
+def _mark_standing(cell: Cell, dataset: DatasetView, row: RowView, label: str) -> None:
+    view, ranking = row.cells[label], dataset.rankings.get(label)
+    timings = dataset.result.timings(label)
+    if view.timing is None:
+        cell.tag.attrJoin("class", "void" if view.status == "void" else "blank")
+        cell.tag.attrSet("title", view.reason)
+    elif ranking and len(timings) > 1:
+        if row.name in ranking.leaders:
+            cell.tag.attrJoin("class", "leader")
+        else:
+            behind = view.timing.median_ms / timings[ranking.leaders[0]].median_ms
+            cell.add(Markup('<span class="behind"> {}</span>').format(ratio(behind)))
+
+
+def _add_history(
+    details: Prose,
+    dataset: DatasetView,
+    lineage: Lineage,
+    found: Sequence[Entry],
+    systems: Sequence[str],
+) -> None:
+    section = details.add_section(dataset.id, 4)
+    section.attributes["data-dataset"] = dataset.id
+    spec = history_spec(found, systems, dataset.labels)
+    section.add(
+        fragment(
+            "graph_history",
+            chart=spec and chart(f"{dataset.id}: latency by run", spec),
+            runs=[(number, run, voided(run)) for number, run in latest_runs(lineage.history)],
+            kept=len(lineage.history),
+        )
+    )
+
+
+def _cell_panels(
+    dataset: DatasetView,
+    lineage: Lineage,
+    found: Sequence[Entry],
+    systems: Sequence[str],
+    served: bool,
+) -> Iterator[tuple[str, Markup]]:
+    earlier = defaultdict(list)
+    for entry in found:
+        earlier[entry.system, entry.label].append(entry)
+    runs = {run.file: run for run in lineage.sources.values()}
+    calls = {file: read_calls(run) for file, run in runs.items()}
+    for row in dataset.rows:
+        source = lineage.sources[row.name]
+        for label, cell in row.cells.items():
+            own = calls[source.file].get((row.name, label))
+            samples = samples_of(own, cell.timing) if own and cell.timing else None
+            history = earlier[row.name, label]
+            spec = history_spec(history, systems, [label])
+            yield (
+                address("cell", dataset.id, row.name, label),
+                fragment(
+                    "graph_cell",
+                    dataset=dataset,
+                    row=row,
+                    label=label,
+                    cell=cell,
+                    source=source,
+                    served=served,
+                    samples=samples,
+                    samples_chart=samples and chart("Timed calls", samples.spec),
+                    history=history,
+                    history_chart=spec and chart("Latency by run", spec),
+                ),
+            )
+
+
+def _file_panel(run: Run) -> Markup:
+    result = run.result
+    if result.format_version is None:
+        # Its own ratios may rest on a time that is void.
+        result = result.model_copy(update={"speedup_vs": speedups(result.ran, result.reference)})
+    content = result.model_dump(mode="json", exclude_unset=True)
+    return fragment("graph_file", run=run, text=json.dumps(content, indent=2, ensure_ascii=False))

@@ -1,0 +1,107 @@
+"""Medians across the kept runs of one dataset."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gatebench.graph.kept import Run
+from gatebench.graph.outcomes import Failure, Measured, Void, describe, status
+from gatebench.report.graph_dataset import CellView
+
+SHOWN_RUNS = 40
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One cell in one run. Runs are numbered from the oldest, which is 1."""
+
+    number: int
+    run: Run
+    system: str
+    label: str
+    cell: CellView
+
+
+def latest_runs(history: Sequence[Run]) -> list[tuple[int, Run]]:
+    return list(enumerate(history, 1))[-SHOWN_RUNS:]
+
+
+def entries(history: Sequence[Run]) -> Iterator[Entry]:
+    """A result repeats the systems that were not timed again. Each measurement counts once."""
+    seen = set()
+    for number, run in latest_runs(history):
+        for name, label, outcome in run.result.cells():
+            measurement = name, label, run.result.ran[name].measured_at, outcome.model_dump_json()
+            if measurement[2] is None or measurement not in seen:
+                seen.add(measurement)
+                yield Entry(number, run, name, label, _cell(outcome))
+
+
+def voided(run: Run) -> list[str]:
+    return sorted({name for name, _, outcome in run.result.cells() if isinstance(outcome, Void)})
+
+
+def history_spec(
+    found: Sequence[Entry], systems: Sequence[str], labels: Sequence[str]
+) -> dict[str, Any] | None:
+    """A panel for each query. None unless some cell has a time in two runs."""
+    timed = [(entry.system, entry.label) for entry in found if entry.cell.timing]
+    if len(set(timed)) == len(timed):
+        return None
+    shown = [name for name in systems if any(name == system for system, _ in timed)]
+    by_system = {"field": "system", "type": "nominal", "legend": {"values": shown, "title": None}}
+    y = {
+        "type": "quantitative",
+        "title": "milliseconds (log scale)",
+        "scale": {"type": "log", "nice": False, "padding": 12},
+        "axis": {"format": ",~r", "tickCount": 5},
+    }
+    median = y | {"field": "median"}
+    panel = {
+        "width": 150,
+        "height": 190,
+        "encoding": {
+            "x": {
+                "field": "run",
+                "type": "ordinal",
+                "axis": {"labelAngle": 0, "labelOverlap": True},
+            },
+            "color": by_system | {"scale": {"domain": systems}},
+        },
+        "layer": [
+            # The line breaks at a run whose cell has no time.
+            {
+                "mark": {"type": "line", "invalid": "break-paths-show-domains"},
+                "encoding": {"y": median},
+            },
+            {"mark": "rule", "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
+            {
+                "mark": {"type": "point", "filled": True, "size": 45, "opacity": 1},
+                "encoding": {"y": median, "shape": by_system | {"scale": {"domain": systems}}},
+            },
+        ],
+    }
+    data = {"data": {"values": [_point(entry) for entry in found]}}
+    if len({entry.label for entry in found}) == 1:
+        return data | panel
+    return data | {"facet": {"field": "query", "title": None, "sort": labels}, "spec": panel}
+
+
+def _cell(outcome: Failure | Measured) -> CellView:
+    if isinstance(outcome, Failure):
+        return CellView(None, status(outcome), describe(outcome))
+    return CellView(outcome)
+
+
+def _point(entry: Entry) -> dict[str, object]:
+    timing = entry.cell.timing
+    low, high = (timing and timing.ci95_ms) or (None, None)
+    return {
+        "system": entry.system,
+        "query": entry.label,
+        "run": entry.number,
+        "date": f"{entry.run.result.generated_at:%Y-%m-%d %H:%M}",
+        "median": timing and timing.median_ms,
+        "low": low,
+        "high": high,
+    }

@@ -1,0 +1,54 @@
+"""The kept results behind a graph view: where each figure comes from, and what came before it."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from gatebench.graph.kept import Ignored, Kept, Run
+from gatebench.graph.merge import identity, merge
+from gatebench.report.graph import GraphView, view_of
+from gatebench.report.graph_dataset import dataset_view
+
+
+@dataclass(frozen=True)
+class Lineage:
+    # By system: the run that its figures come from.
+    sources: dict[str, Run]
+    # By system: why a newer run did not replace that one.
+    passed_over: dict[str, str]
+    # Every kept run of this dataset on this machine, oldest first.
+    history: list[Run]
+
+
+@dataclass(frozen=True)
+class Records:
+    # By dataset id.
+    lineages: dict[str, Lineage]
+    ignored: list[Ignored]
+    # Whether these are merged for `gatebench serve`, and not one pipeline's current results.
+    served: bool
+
+    @property
+    def latest(self) -> datetime | None:
+        runs = (run for lineage in self.lineages.values() for run in lineage.sources.values())
+        return max((run.result.generated_at for run in runs), default=None)
+
+
+def current_records(view: GraphView, kept: Kept) -> Records:
+    histories = {identity(merged.result): merged.runs for merged in merge(kept.runs)}
+    lineages = {}
+    for dataset in view.datasets:
+        result = dataset.result
+        run = Run(Path(result.kept_as or dataset.file), result)
+        history = histories.get(identity(result), [])
+        lineages[dataset.id] = Lineage(dict.fromkeys(result.systems, run), {}, history)
+    return Records(lineages, kept.ignored, served=False)
+
+
+def merged_records(kept: Kept) -> tuple[GraphView, Records]:
+    datasets, lineages = [], {}
+    for merged in merge(kept.runs):
+        dataset = dataset_view(merged.result, merged.runs[-1].file)
+        datasets.append(replace(dataset, id=merged.id, name=merged.sweep))
+        lineages[merged.id] = Lineage(merged.sources, merged.passed_over, merged.runs)
+    return view_of(datasets), Records(lineages, kept.ignored, served=True)

@@ -1,0 +1,23 @@
+"""Vega, Vega-Lite and Vega-Embed as one script, from the copies inside vl-convert."""
+
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+
+from gatebench.core.files import write_text
+from gatebench.servers.base import cache_folder
+
+
+@cache
+def vega_script() -> str:
+    """Bundling takes seconds, so it is done once for each version."""
+    file = cache_folder() / f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return file.read_text(encoding="utf-8")
+    import vl_convert
+
+    script = vl_convert.javascript_bundle()
+    # A cache that cannot be written only costs time.
+    with suppress(OSError):
+        write_text(file, script)
+    return script

@@ -1,0 +1,87 @@
+"""`reports/index.html` from a real run, opened in Chromium from a folder of its own."""
+
+import json
+import re
+import shutil
+
+import pytest
+from markdown_it import MarkdownIt
+
+from gatebench.graph.kept import read_kept
+from gatebench.report.formats import figure
+from gatebench.report.markdown import build_views, render
+from gatebench.report.page.graph_history import entries
+from page_support import HOSTILE, PHONE, drawn, fits_its_screen, has_foreign_markup, open_panel
+from support import Project
+
+WRONG = f"SELECT dst FROM edges WHERE src = {{start}} /* {HOSTILE} */"
+CONFIG = {
+    "suites": ["graph"],
+    "graph": {
+        "datasets": [{"name": "g", "nodes": 50, "degree": 3, "hops": [1, 2]}],
+        "systems": ["sqlite", {"name": "wrong", "engine": "sqlite", "queries": {"reach": WRONG}}],
+        "runs": 4,
+        "blocks": 2,
+        "warmup_budget_s": 0.01,
+        "cell_budget_s": 0.02,
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("project"), **CONFIG)
+    project.run("reports/index.html")
+    return project
+
+
+@pytest.fixture
+def url(project, tmp_path):
+    return shutil.copy(project / "reports/index.html", tmp_path / "attached.html").as_uri()
+
+
+def test_the_page_says_all_that_the_markdown_says_with_the_verdict_first(
+    project, url, visit, monkeypatch
+):
+    monkeypatch.chdir(project.folder)
+    results = {suite: [f"results/{suite}/result.json"] for suite in CONFIG["suites"]}
+    views = build_views(results | {"graph": ["results/graph/g-50/result.json"]})
+    tokens = MarkdownIt().enable("table").parse(render("report.md.j2", views=views))
+    parts = [part for token in tokens for part in token.children or ()]
+    page = drawn(visit(url))
+    shown = re.sub(r"\s", "", page.locator("body").text_content())
+    texts = [part.content for part in parts if part.type in ("text", "code_inline")]
+    assert [text for text in texts if re.sub(r"\s", "", text) not in shown] == []
+    assert page.locator("main strong").first.inner_text().startswith("Gate failed: wrong gave")
+    page.set_viewport_size(PHONE)
+    page.evaluate("dispatchEvent(new Event('resize'))")
+    assert fits_its_screen(drawn(page))
+
+
+def test_a_cell_leads_to_its_query_samples_and_source(project, url, visit):
+    result = json.loads((project / "results/graph/g-50/result.json").read_text())
+    sqlite = result["systems"]["sqlite"]
+    timing = sqlite["queries"]["reach2hop"]
+    page = visit(url)
+    panel = open_panel(page.locator("tr[data-system=sqlite] td:nth-child(4) a").first)
+    assert sqlite["statements"]["reach2hop"]["timed"].strip() in panel.inner_text()
+    assert f"{figure(timing['median_ms'])} ms" in panel.inner_text()
+    assert panel.locator(".mark-symbol.role-mark path").count() == timing["runs"]
+    source = open_panel(panel.get_by_role("link", name="bench-50-"))
+    assert json.loads(source.locator("pre").inner_text()) == result
+    page.go_back()
+    page.get_by_role("heading", name="sqlite, reach2hop").wait_for()
+
+
+def test_a_link_opens_a_void_cell_which_has_its_query_and_no_time(url, visit):
+    page = visit(f"{url}#cell/g-50/wrong/reach2hop")
+    panel = page.locator("dialog[open]")
+    assert HOSTILE in panel.inner_text()
+    assert "median" not in panel.inner_text()
+    assert panel.locator(".chart").count() == 0
+    assert not has_foreign_markup(page)
+
+
+def test_history_counts_a_measurement_once_however_many_results_repeat_it(project):
+    (run,) = read_kept(project / "results/bench").runs
+    assert [entry.number for entry in entries([run, run])] == [1] * 6

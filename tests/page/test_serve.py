@@ -1,0 +1,86 @@
+import json
+import re
+import signal
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import pytest
+
+from kept_support import system, write_run
+from support import Project
+
+
+def get(url, path, method="GET", **headers):
+    connection = HTTPConnection(urlsplit(url).netloc)
+    try:
+        connection.request(method, path, headers=headers)
+        response = connection.getresponse()
+        return response.status, response.read().decode()
+    finally:
+        connection.close()
+
+
+def test_finishing_a_run_publishes_it(tmp_path, served):
+    def datasets():
+        return json.loads(get(served, "/api/benchmark")[1])["datasets"]
+
+    assert datasets() == []
+    assert "holds no graph result yet" in get(served, "/")[1]
+    file = write_run(tmp_path, 1, {"first": system(reach1hop=12.5)})
+    assert list(datasets()[0]["systems"]) == ["first"]
+    assert "Only first has a time" in get(served, "/")[1]
+    assert get(served, "/benchmark.html?from=ci") == get(served, "/")
+    file.unlink()
+    assert datasets() == []
+
+
+def test_nothing_but_the_stated_routes_is_served(tmp_path, served):
+    file = write_run(tmp_path, 1, {"a": system(reach1hop=1)})
+    for path in (f"/{file.name}", f"/../{tmp_path.name}/{file.name}", "/api/", "/index.html"):
+        assert get(served, path)[0] == 404
+    assert get(served, "/api/benchmark", "POST")[0] == 501
+    assert get(served, "/api/benchmark", "HEAD") == (200, "")
+
+
+def test_on_loopback_it_answers_only_to_a_loopback_name(served):
+    assert get(served, "/api/benchmark", Host="localhost:9000")[0] == 200
+    assert get(served, "/api/benchmark", Host="[::1]:9000")[0] == 200
+    assert get(served, "/api/benchmark", Host="reports.invalid")[0] == 403
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"systems": {}},
+        {"systems": {"a": {"skipped": "absent"}, "b": {"error": "no start"}}},
+        {"systems": {"a": {"queries": {}}}},
+        {"systems": {"": {"queries": {"": {"median_ms": 1}, "system": {"median_ms": 2}}}}},
+        {"systems": {"a": system(reach0hop=1, reach1hop=1e-9, reach99hop=1e15)}},
+        {"systems": {"a": system(q=1) | {"load_seconds": float("inf"), "reuses": "gone"}}},
+        {"correctness": {"q": {"agree": True, "expected": "many", "answers": {"ghost": 3}}}},
+        {"environment": {"host": {"name": "h"}, "cpu": "\ud800", "commit": 7}},
+        {"scale": {"nodes": 5, "shape": "a/b.c #1?"}, "reference": "gone"},
+    ],
+)
+def test_a_sparse_or_odd_result_still_gets_its_page(tmp_path, served, fields):
+    for day in (1, 2):
+        write_run(tmp_path, day, **{"systems": {"a": system(reach1hop=1)}} | fields)
+    assert get(served, "/")[0] == 200
+    document = json.loads(get(served, "/api/benchmark")[1], parse_constant=pytest.fail)
+    assert (len(document["datasets"]), document["ignored"]) == (1, [])
+
+
+def test_the_command_serves_a_project_on_loopback_until_ctrl_c(tmp_path):
+    project = Project(tmp_path)
+    write_run(project / "results/bench", 1, {"a": system(reach1hop=1)})
+    with project.start("serve", "--port", "0", program="gatebench") as process:
+        try:
+            url, port = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline()).group(
+                0, 1
+            )
+            assert "Only a has a time" in get(url, "/")[1]
+            assert "Choose another --port" in project.gatebench("serve", "--port", port, expect=2)
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stdout.read()
+    assert process.returncode == 130

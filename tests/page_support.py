@@ -1,0 +1,33 @@
+"""Read the report page in a browser."""
+
+HOSTILE = "<script>alert(1)</script><img src=x> | =1+1 **b** [a](b) &amp; </details>"
+PHONE = {"width": 390, "height": 800}
+
+
+def drawn(page):
+    page.wait_for_selector("body[aria-busy=false]", state="attached")
+    return page
+
+
+def column(table, index=0):
+    return table.locator(f"tbody tr:visible td:nth-child({index + 1})").all_inner_texts()
+
+
+def open_panel(link):
+    """Follows a link, and waits for the panel that it names."""
+    page = link.page
+    page.evaluate("document.querySelector('#panel-title')?.remove()")
+    link.click()
+    page.wait_for_selector("dialog[open] #panel-title")
+    return drawn(page).locator("dialog")
+
+
+def fits_its_screen(page):
+    return page.evaluate(
+        """[document.documentElement, ...document.querySelectorAll("dialog, .chart")]
+            .every((box) => box.scrollWidth <= box.clientWidth)"""
+    )
+
+
+def has_foreign_markup(page):
+    return page.locator("main script, main img, dialog script, dialog img, a[href=b]").count() > 0
