@@ -35,10 +35,7 @@ rule page:
     params:
         results={suite: list(RESULTS[suite]) for suite in CONFIG.suites},
         kept=graph_files.KEPT,
-        code=code_fingerprint(
-            "gatebench.report.page.document",
-            *expand("gatebench.report.{suite}", suite=CONFIG.suites),
-        ),
+        code=code_fingerprint("gatebench.report.page.document"),
         templates=[files_fingerprint(PACKAGE / "report", k) for k in ("*.j2", "*.js", "*.css")],
     script:
         "../scripts/page.py"

@@ -5,8 +5,6 @@ import hashlib
 import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ from markupsafe import Markup
 from gatebench.core.files import atomic
 from gatebench.graph.kept import read_kept
 from gatebench.report import markdown
-from gatebench.report.page import graph
+from gatebench.report.page import agent, commands, graph
 from gatebench.report.page.graph_records import Records, current_records
 from gatebench.report.page.parts import Additions, chart, fragment
 from gatebench.report.page.prose import Prose
@@ -39,7 +37,7 @@ def render_page(
     views: Mapping[str, Any], records: Records | None, notices: Sequence[str] = ()
 ) -> bytes:
     """With `records.served`, the page has no project folder beside it to link to."""
-    summaries, details, panels = {}, {}, {}
+    summaries, details, panels, standings = {}, {}, {}, {}
     systems: list[str] = []
     for suite, view in views.items():
         figures = {one.name: chart(one.title, one.spec) for one in getattr(view, "charts", ())}
@@ -50,6 +48,7 @@ def render_page(
         added = _enrich(suite, view, details[suite], records)
         panels |= added.panels
         systems += added.systems
+        standings[suite] = added.standing
         if records and records.served:
             summaries[suite].drop_file_links()
             details[suite].drop_file_links()
@@ -58,7 +57,7 @@ def render_page(
     scripts = [vega_script(), own_script]
     page = fragment(
         "page",
-        views=views,
+        standings=standings,
         records=records,
         notices=notices,
         summaries=summaries,
@@ -74,11 +73,7 @@ def render_page(
 def _enrich(suite: str, view: Any, details: Prose, records: Records | None) -> Additions:
     if suite == "graph" and records:
         return graph.enrich(view, details, records)
-    module = f"gatebench.report.page.{suite}"
-    if find_spec(module) is None:
-        return Additions()
-    added: Additions = import_module(module).enrich(view, details)
-    return added
+    return (commands.enrich if suite == "commands" else agent.enrich)(view, details)
 
 
 def _packs(panels: Mapping[str, str]) -> list[dict[str, object]]:

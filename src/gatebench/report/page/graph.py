@@ -4,6 +4,9 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from markupsafe import Markup
 
 from gatebench.graph.kept import Run
@@ -19,9 +22,9 @@ from gatebench.report.page.graph_history import (
     voided,
 )
 from gatebench.report.page.graph_records import Lineage, Records
-from gatebench.report.page.graph_samples import read_calls, samples_of
 from gatebench.report.page.parts import Additions, address, chart, fragment
 from gatebench.report.page.prose import Cell, Prose, Table, as_shown
+from gatebench.report.page.samples import Calls, samples_of
 
 
 def enrich(view: GraphView, details: Prose, records: Records) -> Additions:
@@ -54,7 +57,7 @@ def enrich(view: GraphView, details: Prose, records: Records) -> Additions:
         panels |= _cell_panels(dataset, lineage, found, systems, records.served)
         runs = {run.file: run for run in lineage.sources.values()}.values()
         panels |= {address("file", run.file.name): _file_panel(run) for run in runs}
-    return Additions(panels, systems)
+    return Additions(panels, systems, "passed" if view.verdict.passed else "failed")
 
 
 def _link_cells(table: Table, dataset: DatasetView) -> None:
@@ -79,11 +82,11 @@ def _mark_standing(cell: Cell, dataset: DatasetView, row: RowView, label: str) -
     view, ranking = row.cells[label], dataset.rankings.get(label)
     timings = dataset.result.timings(label)
     if view.timing is None:
-        cell.tag.attrJoin("class", "void" if view.status == "void" else "blank")
+        cell.mark("void" if view.status == "void" else "blank")
         cell.tag.attrSet("title", view.reason)
     elif ranking and len(timings) > 1:
         if row.name in ranking.leaders:
-            cell.tag.attrJoin("class", "leader")
+            cell.mark("leader")
         else:
             behind = view.timing.median_ms / timings[ranking.leaders[0]].median_ms
             cell.add(Markup('<span class="behind"> {}</span>').format(ratio(behind)))
@@ -120,12 +123,12 @@ def _cell_panels(
     for entry in found:
         earlier[entry.system, entry.label].append(entry)
     runs = {run.file: run for run in lineage.sources.values()}
-    calls = {file: read_calls(run) for file, run in runs.items()}
+    calls = {file: _read_calls(run) for file, run in runs.items()}
     for row in dataset.rows:
         source = lineage.sources[row.name]
         for label, cell in row.cells.items():
             own = calls[source.file].get((row.name, label))
-            samples = samples_of(own, cell.timing) if own and cell.timing else None
+            samples = samples_of(own, cell.timing.median_ms) if own and cell.timing else None
             history = earlier[row.name, label]
             spec = history_spec(history, systems, [label])
             yield (
@@ -139,11 +142,24 @@ def _cell_panels(
                     source=source,
                     served=served,
                     samples=samples,
-                    samples_chart=samples and chart("Timed calls", samples.spec),
                     history=history,
                     history_chart=spec and chart("Latency by run", spec),
                 ),
             )
+
+
+def _read_calls(run: Run) -> dict[tuple[str, str], Calls]:
+    """By system and query. Empty for a run that was copied without its samples."""
+    try:
+        table = pq.ParquetFile(run.samples).read()
+        timed = table.filter(~pc.field("warmup") & (pc.field("ms") > 0))
+        columns = [timed[name].to_pylist() for name in ("system", "query", "block", "ms")]
+    except (OSError, KeyError, pa.ArrowException):
+        return {}
+    calls = defaultdict(list)
+    for system, label, block, ms in zip(*columns, strict=True):
+        calls[system, label].append((block, ms))
+    return calls
 
 
 def _file_panel(run: Run) -> Markup:

@@ -11,7 +11,13 @@ from markupsafe import Markup
 
 from gatebench.report import formats
 
-_FILTERS = ("count", "figure", "listing", "plural", "ratio")
+_FILTERS = ("count", "figure", "listing", "plural", "ratio", "size")
+_TINTS = {
+    "success": "success",
+    "evidence_pending": "undecided",
+    "infra_error": "undecided",
+    "–": "",
+}
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,8 @@ class Additions:
     panels: dict[str, Markup] = field(default_factory=dict)
     # In the order that gives each its colour in charts.
     systems: list[str] = field(default_factory=list)
+    # The class of the suite's verdict: passed, failed, notice or none.
+    standing: str = ""
 
 
 def address(*parts: object) -> str:
@@ -48,5 +56,6 @@ def _environment() -> Environment:
     )
     environment.filters |= {name: getattr(formats, name) for name in _FILTERS}
     environment.filters["moment"] = lambda moment: f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    environment.filters["tint"] = lambda status: _TINTS.get(status, "failure")
     environment.globals["address"] = address
     return environment

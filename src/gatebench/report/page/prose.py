@@ -29,8 +29,11 @@ class Cell:
     content: list[Token]
     text: str
 
+    def mark(self, css_class: str) -> None:
+        self.tag.attrJoin("class", css_class)
+
     def link(self, address: str) -> None:
-        self.tag.attrJoin("class", "opens")
+        self.mark("opens")
         self.content.insert(0, _html(Markup('<a href="#{}">').format(address)))
         self.content.append(_html(Markup("</a>")))
 
@@ -43,6 +46,7 @@ class Row:
     tag: Token
     # By the column's header.
     cells: dict[str, Cell]
+    in_order: list[Cell]
 
 
 @dataclass(frozen=True)
@@ -154,10 +158,10 @@ def _text(node: SyntaxTreeNode) -> str:
 def _table(node: SyntaxTreeNode) -> Table:
     head, *body = (row for part in node.children for row in part.children)
     headers = [_text(cell) for cell in head.children]
-    rows = [
-        Row(row.to_tokens()[0], dict(zip(headers, map(_cell, row.children), strict=True)))
-        for row in body
-    ]
+    rows = []
+    for row in body:
+        cells = [_cell(cell) for cell in row.children]
+        rows.append(Row(row.to_tokens()[0], dict(zip(headers, cells, strict=True)), cells))
     return Table(headers, rows)
 
 
