@@ -1,5 +1,9 @@
 """Read the report page in a browser."""
 
+import re
+
+from markdown_it import MarkdownIt
+
 HOSTILE = "<script>alert(1)</script><img src=x> | =1+1 **b** [a](b) &amp; </details>"
 PHONE = {"width": 390, "height": 800}
 
@@ -31,3 +35,12 @@ def fits_its_screen(page):
 
 def has_foreign_markup(page):
     return page.locator("main script, main img, dialog script, dialog img, a[href=b]").count() > 0
+
+
+def missing_from(page, markdown):
+    """The pieces of a Markdown report that the page does not have."""
+    tokens = MarkdownIt().enable("table").parse(markdown)
+    parts = [part for token in tokens for part in token.children or ()]
+    shown = re.sub(r"\s", "", page.locator("body").text_content())
+    texts = [part.content for part in parts if part.type in ("text", "code_inline")]
+    return [text for text in texts if re.sub(r"\s", "", text) not in shown]

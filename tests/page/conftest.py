@@ -32,7 +32,7 @@ def browser():
 def visit(browser):
     """Opens an address. A script error, a refused script or any further request fails the test."""
     page, faults, visited = browser.new_page(), [], set()
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(30_000)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("request", lambda request: request.url in visited or faults.append(request.url))

@@ -1,7 +1,8 @@
 import pytest
 
-from gatebench.graph.kept import NotAResult, read_kept, read_result
+from gatebench.graph.kept import NULL_OR_GIVEN, NotAResult, read_kept, read_result
 from gatebench.graph.outcomes import Errored, Timeout, Void
+from gatebench.graph.result_file import GraphResult
 from kept_support import check, system, timed, write_run
 
 
@@ -71,3 +72,14 @@ def test_files_that_are_no_results_are_listed_with_a_reason(tmp_path):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(NotAResult, match=r"absent\.json: No such file"):
         read_result(tmp_path / "absent.json")
+
+
+def test_no_null_is_dropped_that_a_record_requires():
+    schema = GraphResult.model_json_schema()
+    required = {
+        name
+        for record in (schema, *schema["$defs"].values())
+        for name in record.get("required", ())
+        if {"type": "null"} in record["properties"][name].get("anyOf", ())
+    }
+    assert required == NULL_OR_GIVEN

@@ -1,17 +1,23 @@
 """`reports/index.html` from a real run, opened in Chromium from a folder of its own."""
 
 import json
-import re
 import shutil
 
 import pytest
-from markdown_it import MarkdownIt
 
 from gatebench.graph.kept import read_kept
 from gatebench.report.formats import figure
 from gatebench.report.markdown import build_views, render
 from gatebench.report.page.graph_history import entries
-from page_support import HOSTILE, PHONE, drawn, fits_its_screen, has_foreign_markup, open_panel
+from page_support import (
+    HOSTILE,
+    PHONE,
+    drawn,
+    fits_its_screen,
+    has_foreign_markup,
+    missing_from,
+    open_panel,
+)
 from support import Project
 
 WRONG = f"SELECT dst FROM edges WHERE src = {{start}} /* {HOSTILE} */"
@@ -44,14 +50,9 @@ def test_the_page_says_all_that_the_markdown_says_with_the_verdict_first(
     project, url, visit, monkeypatch
 ):
     monkeypatch.chdir(project.folder)
-    results = {suite: [f"results/{suite}/result.json"] for suite in CONFIG["suites"]}
-    views = build_views(results | {"graph": ["results/graph/g-50/result.json"]})
-    tokens = MarkdownIt().enable("table").parse(render("report.md.j2", views=views))
-    parts = [part for token in tokens for part in token.children or ()]
+    views = build_views({"graph": ["results/graph/g-50/result.json"]})
     page = drawn(visit(url))
-    shown = re.sub(r"\s", "", page.locator("body").text_content())
-    texts = [part.content for part in parts if part.type in ("text", "code_inline")]
-    assert [text for text in texts if re.sub(r"\s", "", text) not in shown] == []
+    assert missing_from(page, render("report.md.j2", views=views)) == []
     assert page.locator("main strong").first.inner_text().startswith("Gate failed: wrong gave")
     page.set_viewport_size(PHONE)
     page.evaluate("dispatchEvent(new Event('resize'))")

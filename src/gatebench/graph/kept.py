@@ -22,6 +22,7 @@ CONFLICTING = "runs of this dataset counted differently, and none records the ri
 DISPUTES = (CONTRADICTED, UNEXPLAINED, CONFLICTING)
 
 _NAME = re.compile(r"bench-[0-9]+-[0-9]{8}T[0-9]{6}Z\.json")
+NULL_OR_GIVEN = {"arrival_rate", "client_cpu", "first_right_answer_s", "query"}
 _FAILURE_KEYS = {"void", "timeout_s", "crashed", "not_attempted", "error"}
 _FAILURE: TypeAdapter[Failure] = TypeAdapter(Failure)
 
@@ -124,8 +125,8 @@ def _finite(text: str) -> float | None:
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
-    """A null says no more than an absent field, and every optional field has a default."""
-    return {key: value for key, value in fields.items() if value is not None}
+    """A null says no more than an absent field, unless that field has no default."""
+    return {k: value for k, value in fields.items() if value is not None or k in NULL_OR_GIVEN}
 
 
 def _objects(mapping: object) -> list[dict[str, Any]]:
