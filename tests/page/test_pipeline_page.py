@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from contextlib import chdir
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from gatebench.graph.kept import read_kept
 from gatebench.report.formats import figure
 from gatebench.report.markdown import build_views, render
 from gatebench.report.page.graph_history import entries
+from graph_support import Bench, graph_of
 from page_support import (
     HOSTILE,
     PHONE,
@@ -20,24 +23,24 @@ from page_support import (
 )
 from support import Project
 
+RESULT = "results/graph/g-50/result.json"
 WRONG = f"SELECT dst FROM edges WHERE src = {{start}} /* {HOSTILE} */"
-CONFIG = {
-    "suites": ["graph"],
-    "graph": {
-        "datasets": [{"name": "g", "nodes": 50, "degree": 3, "hops": [1, 2]}],
-        "systems": ["sqlite", {"name": "wrong", "engine": "sqlite", "queries": {"reach": WRONG}}],
-        "runs": 4,
-        "blocks": 2,
-        "warmup_budget_s": 0.01,
-        "cell_budget_s": 0.02,
-    },
-}
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("project"), **CONFIG)
-    project.run("reports/index.html")
+    """The stages run as plain calls, and Snakemake makes the page from their result."""
+    graph = {"datasets": [{"name": "g", "nodes": 50, "hops": [1, 2]}], "systems": ["sqlite"]}
+    project = Project(tmp_path_factory.mktemp("project"), suites=["graph"], graph=graph)
+    with chdir(project.folder):
+        ring = graph_of(50, [(node, (node + 1) % 50) for node in range(50)])
+        bench = Bench(Path("results"), ring, [0, 7], [1, 2])
+        bench.run("sqlite")
+        bench.run({"name": "wrong", "engine": "sqlite", "queries": {"reach": WRONG}})
+        bench.result()
+        Path(RESULT).parent.mkdir(parents=True)
+        Path("results/result.json").rename(RESULT)
+    project.run("reports/index.html", "--allowed-rules", "page")
     return project
 
 
@@ -50,7 +53,7 @@ def test_the_page_says_all_that_the_markdown_says_with_the_verdict_first(
     project, url, visit, monkeypatch
 ):
     monkeypatch.chdir(project.folder)
-    views = build_views({"graph": ["results/graph/g-50/result.json"]})
+    views = build_views({"graph": [RESULT]})
     page = drawn(visit(url))
     assert missing_from(page, render("report.md.j2", views=views)) == []
     assert page.locator("main strong").first.inner_text().startswith("Gate failed: wrong gave")
@@ -60,7 +63,7 @@ def test_the_page_says_all_that_the_markdown_says_with_the_verdict_first(
 
 
 def test_a_cell_leads_to_its_query_samples_and_source(project, url, visit):
-    result = json.loads((project / "results/graph/g-50/result.json").read_text())
+    result = json.loads((project / RESULT).read_text())
     sqlite = result["systems"]["sqlite"]
     timing = sqlite["queries"]["reach2hop"]
     page = visit(url)
@@ -75,7 +78,7 @@ def test_a_cell_leads_to_its_query_samples_and_source(project, url, visit):
 
 
 def test_a_link_opens_a_void_cell_which_has_its_query_and_no_time(url, visit):
-    page = visit(f"{url}#cell/g-50/wrong/reach2hop")
+    page = visit(f"{url}#cell/test/wrong/reach2hop")
     panel = page.locator("dialog[open]")
     assert HOSTILE in panel.inner_text()
     assert "median" not in panel.inner_text()

@@ -1,6 +1,7 @@
 import json
 import re
 import signal
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
@@ -73,7 +74,9 @@ def test_a_sparse_or_odd_result_still_gets_its_page(tmp_path, served, fields):
 def test_the_command_serves_a_project_on_loopback_until_ctrl_c(tmp_path):
     project = Project(tmp_path)
     write_run(project / "results/bench", 1, {"a": system(reach1hop=1)})
-    with project.start("serve", "--port", "0", program="gatebench") as process:
+    # A shell's background jobs ignore SIGINT, and so would the server if the tests ran as one.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with project.start("serve", "--port", "0", program="gatebench", preexec_fn=heed) as process:
         try:
             url, port = re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline()).group(
                 0, 1

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from gatebench.core.errors import GatebenchError
-from gatebench.graph.plan import KEPT
+from gatebench.graph.paths import KEPT
 
 _OTHER_SUITES = {suite: [f"results/{suite}/result.json"] for suite in ("commands", "agent")}
 

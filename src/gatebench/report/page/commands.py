@@ -89,7 +89,7 @@ def _read_calls(kept: Path) -> dict[Place, Calls]:
 
 def _read_history(current: Metadata) -> dict[Place, list[tuple[Metadata, Cell]]]:
     """The kept runs over the same table, backend and machine, newest first."""
-    history = defaultdict(list)
+    history: dict[Place, list[tuple[Metadata, Cell]]] = defaultdict(list)
     files = sorted(Path(current.kept_as).parent.glob("[0-9]*/result.json"), reverse=True)
     for file in files[:SHOWN_RUNS]:
         with suppress(OSError, ValueError):

@@ -37,7 +37,8 @@ def render_page(
     views: Mapping[str, Any], records: Records | None, notices: Sequence[str] = ()
 ) -> bytes:
     """With `records.served`, the page has no project folder beside it to link to."""
-    summaries, details, panels, standings = {}, {}, {}, {}
+    summaries, details, standings = {}, {}, {}
+    panels: dict[str, Markup] = {}
     systems: list[str] = []
     for suite, view in views.items():
         figures = {one.name: chart(one.title, one.spec) for one in getattr(view, "charts", ())}

@@ -123,7 +123,8 @@ class Prose:
                     del token.attrs["href"]
 
     def html(self) -> Markup:
-        parts, open_levels = [], []
+        parts = []
+        open_levels: list[int] = []
         for section in self.sections:
             while open_levels and open_levels[-1] >= section.level:
                 open_levels.pop()

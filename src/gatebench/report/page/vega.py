@@ -16,7 +16,7 @@ def vega_script() -> str:
         return file.read_text(encoding="utf-8")
     import vl_convert
 
-    script = vl_convert.javascript_bundle()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # Its stub omits the default.
     # A cache that cannot be written only costs time.
     with suppress(OSError):
         write_text(file, script)
