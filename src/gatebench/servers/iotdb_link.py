@@ -21,7 +21,7 @@ _SUCCESS = (200, 400)  # 400 recommends another node for next time.
 _FETCH_ROWS = 1000
 # The server gets to report its own timeout before the socket gives up.
 _SLACK_S = 2.0
-_NUMBERS = dict(INT32=">i4", DATE=">i4", INT64=">i8", TIMESTAMP=">i8", FLOAT=">f4", DOUBLE=">f8")
+_NUMBERS = {"FLOAT": ">f4", "DOUBLE": ">f8", "INT32": ">i4", "DATE": ">i4"}
 
 Batch = list[tuple[Any, ...]]
 
@@ -159,7 +159,7 @@ def _check(status: Any) -> None:
 def _column(values: Any, nulls: Any, size: int, kind: str) -> list[Any]:
     """A block leaves the nulls out of a column's values, except where they are booleans."""
     if isinstance(values, bytes):  # The package leaves a run of one number undecoded.
-        values = np.frombuffer(values, _NUMBERS[kind])
+        values = np.frombuffer(values, _NUMBERS.get(kind, ">i8"))
     present: list[Any] = values.tolist()
     if kind in ("STRING", "TEXT"):
         present = [v if v is None else bytes(v).decode(errors="replace") for v in present]

@@ -1,0 +1,317 @@
+"""The same promises on DuckDB, PostgreSQL and IoTDB. One file, so that each server starts once."""
+
+import stat
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+from fs_model import calls
+from gatebench.config.tables import ArmConfig, BackendChoice
+from gatebench.core.errors import GatebenchError
+from gatebench.core.files import read_json, write_json
+from gatebench.servers import iotdb, postgres
+from gatebench.tables.access import Access
+from gatebench.tables.backends import open_backend, open_session
+from gatebench.tables.backends.base import Backend
+from gatebench.tables.backends.proofs import prove_read_only
+from gatebench.tables.backends.session import deadline_in
+from gatebench.tables.failures import CommandError
+from gatebench.tables.interfaces import open_arm
+from gatebench.tables.interfaces.output import FORMATS
+from gatebench.tables.interfaces.parsing import read_output, typed
+from gatebench.tables.names import access_file, holds_folder, receipt_file
+from gatebench.tables.snapshot import Snapshot
+from server_support import AWKWARD_FOLDER, PASSWORD_VARIABLE
+from support import Project, require_server
+from tables_support import HOSTILE_TAG, awkward_snapshot, psql_arm
+
+SNAPSHOT = awkward_snapshot()
+TABLE = SNAPSHOT["readings"]
+
+WRITES = [
+    "INSERT INTO readings (time, site, level) VALUES (1, 'a', 1.5)",
+    "UPDATE readings SET level = 0",
+    "DELETE FROM readings",
+    "DROP TABLE readings",
+    "ALTER TABLE readings ADD COLUMN extra BOOLEAN",
+    "SELECT * FROM readings; DELETE FROM readings",
+    "CREATE TEMPORARY TABLE spare AS SELECT * FROM readings",
+    "SELECT * INTO spare FROM readings",
+    "WITH gone AS (DELETE FROM readings RETURNING *) SELECT * FROM gone",
+]
+# Each is valid in its engine. {file} is one that the test made.
+ESCAPES = {
+    "duckdb": [
+        "SELECT * FROM read_text('{file}')",
+        "SELECT * FROM '{file}'",
+        "COPY readings TO '{file}'",
+        "ATTACH '{file}.db' AS other",
+        "LOAD json",
+        "SET enable_external_access = true",
+    ],
+    "postgres": [
+        "SELECT pg_read_file('{file}')",
+        "SELECT lo_import('{file}')",
+        "SELECT lo_create(0)",
+        "COPY readings TO '{file}'",
+        "CREATE EXTENSION dblink",
+        "SELECT set_config('role', 'gatebench', false)",
+    ],
+    "iotdb": [
+        "LOAD '{file}'",
+        "CREATE FUNCTION f AS 'a.B' USING URI 'file://{file}'",
+        "CREATE DATABASE spare",
+        "SET CONFIGURATION enable_seq_space_compaction = 'false'",
+    ],
+}
+
+
+@dataclass
+class Loaded:
+    backend: Backend
+    access: Access
+    root: Path
+
+    @property
+    def name(self):
+        return self.access.backend
+
+    def assert_unchanged(self):
+        self.backend.verify("works", self.access, SNAPSHOT.describe())
+
+
+@pytest.fixture(scope="module", params=["duckdb", "postgres", "iotdb"])
+def loaded(request, tmp_path_factory):
+    """Loaded by one server process and read from the next, as in the pipeline."""
+    if request.param != "duckdb":
+        require_server(request.param)
+    choice = BackendChoice(backend=request.param)
+    root = tmp_path_factory.mktemp("tables") / AWKWARD_FOLDER
+    with pytest.MonkeyPatch.context() as patch:
+        # Nothing is timed here, and the JVM's optimiser would double the cost of starting it.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+        with open_backend(choice, root) as backend:
+            write_json(receipt_file("works", root), backend.load("works", SNAPSHOT))
+        with open_backend(choice, root) as backend:
+            yield Loaded(backend, backend.attach("works"), root)
+
+
+@pytest.fixture
+def server(loaded):
+    if loaded.name == "duckdb":
+        pytest.skip("DuckDB has no server")
+    return loaded
+
+
+@contextmanager
+def administrator(loaded):
+    """Yields a function that runs a statement in the snapshot's database."""
+    endpoint, location = loaded.backend.endpoint, loaded.access.location
+    if loaded.name == "postgres":
+        with postgres.connect(endpoint, dbname=location) as connection:
+            yield connection.execute
+    else:
+        with iotdb.connect(endpoint, database=location) as link:
+            yield link.fetch
+
+
+def assert_same(found, expected):
+    kinds = {int: "INT64", float: "DOUBLE", bool: "BOOLEAN", str: "STRING", type(None): "STRING"}
+    assert len(found) == len(expected)
+    for row, right in zip(found, expected, strict=True):
+        values = [typed(cell, kinds[type(value)]) for cell, value in zip(row, right, strict=True)]
+        assert values == pytest.approx(right)
+
+
+@pytest.mark.parametrize("command", ["cat", "head", "tail", "count", "stats"])
+def test_fs_agrees_with_pandas(loaded, command):
+    frame = TABLE.to_frame()
+    with open_arm("fs", loaded.access) as arm:
+
+        @settings(max_examples=15 if loaded.name == "iotdb" else 30)
+        @given(calls(command))
+        def check(call):
+            reply = arm.run(call.text())
+            assert reply.stderr == ""
+            assert_same(read_output(reply.stdout, "csv").rows, call.expected(frame))
+
+        check()
+
+
+@pytest.mark.parametrize("output", FORMATS)
+def test_null_differs_from_every_string_in_each_format(loaded, output):
+    rows = TABLE.with_rows(TABLE.to_frame().sort_values(TABLE.schema.order)).rows()
+    with open_arm("fs", loaded.access) as arm:
+        printed = arm.run(f"cat readings.csv --format {output}").stdout
+    assert_same(read_output(printed, output).rows, list(map(list, rows)))
+
+
+def test_a_tag_full_of_quotes_stays_a_value(loaded):
+    expected = int((TABLE.to_frame()["site"] == HOSTILE_TAG).sum())
+    in_sql, in_fs = HOSTILE_TAG.replace("'", "''"), HOSTILE_TAG.replace("'", "'\\''")
+    commands = {
+        "sql": f"SELECT site FROM readings WHERE site = '{in_sql}';",
+        "fs": f"cat readings.csv --tag-filter site eq '{in_fs}'",
+    }
+    for name, command in commands.items():
+        with open_arm(name, loaded.access) as arm:
+            found = read_output(arm.run(command).stdout, "csv").records()
+        assert [record["site"] for record in found] == [HOSTILE_TAG] * expected
+    assert expected
+
+
+def test_sql_refuses_writes_files_and_extensions(loaded, tmp_path):
+    file = tmp_path / "private.csv"
+    file.write_text("a\nsecret\n")
+    with open_arm("sql", loaded.access) as arm:
+        for statement in WRITES + ESCAPES[loaded.name]:
+            reply = arm.run(statement.format(file=file))
+            # A form that the engine lacks does not even parse.
+            allowed = ("refused", "usage") if statement in WRITES[-2:] else ("refused",)
+            assert (reply.error_kind in allowed, reply.stdout) == (True, ""), (statement, reply)
+        assert arm.run("SELECT count(*) AS n FROM readings").stdout == f"n\n{len(TABLE.data)}\n"
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["a\nsecret\n"]
+    loaded.assert_unchanged()
+
+
+def test_the_database_refuses_them_with_no_parser_in_the_way(loaded, tmp_path):
+    file = tmp_path / "private.csv"
+    file.write_text("a\nsecret\n")
+    with open_session(loaded.access) as session:
+        for statement in WRITES + ESCAPES[loaded.name]:
+            if statement == "LOAD json":  # It is built in, so this loads nothing.
+                continue
+            with pytest.raises(CommandError) as refusal:
+                session.write(statement.format(file=file), deadline_in())
+            assert refusal.value.kind != "connection", statement
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["a\nsecret\n"]
+    loaded.assert_unchanged()
+
+
+def test_another_snapshot_is_out_of_reach(loaded):
+    hidden = Snapshot("other", [TABLE.renamed("hidden")])
+    with ExitStack() as stack:
+        other = stack.enter_context(loaded.backend.scratch(hidden, for_programs=True))
+        sql, fs = (stack.enter_context(open_arm(arm, loaded.access)) for arm in ("sql", "fs"))
+        for place in ("", "other.", f'"{other.location}".'):
+            for statement in (f"SELECT * FROM {place}hidden", f"DESC {place}hidden"):
+                assert sql.run(statement).error_kind is not None
+        assert "hidden" not in sql.run(f'SHOW TABLES FROM "{other.location}"').stdout
+        listing = sql.run("SELECT table_name FROM information_schema.tables").stdout
+        assert ("readings" in listing, "hidden" in listing) == (True, False)
+        assert fs.run("cat /other/hidden.csv").error_kind == "not_found"
+        assert len(read_output(open_run(other, "cat hidden.csv"), "csv").rows) == len(TABLE.data)
+        if loaded.name != "duckdb":
+            with pytest.raises(CommandError):
+                with open_session(replace(loaded.access, location=other.location)) as session:
+                    session.fetch("SELECT * FROM hidden")
+
+
+def open_run(access, command):
+    with open_arm("fs", access) as arm:
+        return arm.run(command).stdout
+
+
+def test_fs_refuses_dots_pipes_redirects_and_writes(loaded, tmp_path):
+    commands = [
+        "cat /works/../works/readings.csv",
+        "ls ..",
+        "cat readings.csv | head",
+        f"cat readings.csv > {tmp_path}/copy",
+        "cat < readings.csv",
+        "ls; ls",
+        "cat $(ls)",
+        "tee -a readings.csv",
+    ]
+    with open_arm("fs", loaded.access) as arm:
+        for command in commands:
+            reply = arm.run(command, stdin="time,site,level\n1,a,1.5\n")
+            assert (reply.error_kind, reply.stdout) == ("refused", ""), command
+    assert not list(tmp_path.iterdir())
+    loaded.assert_unchanged()
+
+
+def test_an_account_that_can_write_fails_the_proof_and_a_write_shows_in_the_hash(loaded):
+    empty = TABLE.with_rows(TABLE.data.slice(0, 0))
+    with loaded.backend.writable(empty, "works") as access:
+        expected = Snapshot("works", [empty]).describe()
+        loaded.backend.verify("spare", access, expected)
+        with pytest.raises(GatebenchError, match=r"not read-only: INSERT .* was accepted"):
+            prove_read_only(access, TABLE.schema)
+        with pytest.raises(GatebenchError, match="has changed"):
+            loaded.backend.verify("spare", access, expected)
+
+
+def test_a_slow_query_is_stopped_and_the_next_one_answers(loaded):
+    if loaded.name == "iotdb":
+        pytest.skip("this release has no way to write a slow query over a small table")
+    slow = {"postgres": "SELECT pg_sleep(60)", "duckdb": "SELECT sum(range) FROM range(1e13::int8)"}
+    with open_arm("sql", loaded.access) as arm:
+        assert arm.run(slow[loaded.name], timeout_s=0.1).error_kind == "timeout"
+        assert arm.run("SELECT time FROM readings WHERE time > 99").stdout == "time\n"
+
+
+def test_the_password_is_only_in_a_private_file(server):
+    file = access_file("works", server.root)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    secret = read_json(file)["password"]
+    assert len(secret) > 24
+    assert secret not in repr(server.access) + receipt_file("works", server.root).read_text()
+    with open_arm("fs", replace(server.access, password="wrong")) as arm:
+        assert arm.run("ls").error_kind == "connection"
+    echo = ArmConfig(name="echo", program=["echo", "{password}", "{command}"])
+    with open_arm(echo, server.access) as arm:
+        assert arm.run("$HOME; *").stdout == "*** $HOME; *\n"
+
+
+def test_a_database_that_gatebench_did_not_create_is_left_alone(server):
+    location = server.backend._location("theirs")
+    with administrator(server) as run:
+        run(f"CREATE DATABASE {location}")
+        with pytest.raises(GatebenchError, match="gatebench did not create it"):
+            server.backend.load("theirs", SNAPSHOT)
+        run(f"DROP DATABASE {location}")  # It fails if the database is gone.
+
+
+def test_a_scratch_database_goes_with_its_block(server):
+    with server.backend.scratch(SNAPSHOT) as access:
+        assert (holds_folder(server.name, server.root) / access.location).exists()
+    with pytest.raises(CommandError, match="cannot reach"):
+        open_session(access)
+    assert not (holds_folder(server.name, server.root) / access.location).exists()
+
+
+def test_the_pipeline_on_an_external_server(server, tmp_path):
+    endpoint = server.backend.endpoint
+    connection = {"host": endpoint.host, "port": endpoint.port, "user": endpoint.user}
+    arms = ["sql", "fs", *([psql_arm()] if server.name == "postgres" else [])]
+    project = Project(
+        tmp_path / "project",
+        suites=["commands"],
+        tables={
+            "backend": server.name,
+            "server": "external",
+            "connection": connection | {"password_env": PASSWORD_VARIABLE},
+            "arms": arms,
+            "points": 30,
+        },
+        commands={"warmup": 0, "repeats": 2, "include_write": True, "modes": ["connection"]},
+    )
+    if server.name == "postgres":
+        project.configure(commands={"repeats": 1, "modes": ["process"]}, tables={"arms": arms[1:]})
+    project.environment = {PASSWORD_VARIABLE: endpoint.password}
+    printed = project.run("reports/commands.md")
+
+    summary = pd.read_csv(project / "results/commands/summary.csv")
+    assert set(summary["status"]) == {"measured"}, summary["reason"].dropna().tolist()
+    assert len(summary) == 2 * 11
+    assert server.backend.version in (project / "reports/commands.md").read_text()
+    account = project / "results/tables/loads/basic-1/access.json"
+    texts = [printed.encode()]
+    texts += [f.read_bytes() for f in project.folder.rglob("*") if f.is_file() and f != account]
+    for secret in (endpoint.password, read_json(account)["password"]):
+        assert not any(secret.encode() in text for text in texts)
