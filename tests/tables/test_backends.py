@@ -29,6 +29,7 @@ from server_support import AWKWARD_FOLDER, PASSWORD_VARIABLE
 from support import Project, require_server
 from tables_support import HOSTILE_TAG, awkward_snapshot, psql_arm
 
+SERVERS = ["postgres", "iotdb"]
 SNAPSHOT = awkward_snapshot()
 TABLE = SNAPSHOT["readings"]
 
@@ -84,7 +85,7 @@ class Loaded:
         self.backend.verify("works", self.access, SNAPSHOT.describe())
 
 
-@pytest.fixture(scope="module", params=["duckdb", "postgres", "iotdb"])
+@pytest.fixture(scope="module", params=[*SERVERS, "duckdb"])
 def loaded(request, tmp_path_factory):
     """Loaded by one server process and read from the next, as in the pipeline."""
     if request.param != "duckdb":
@@ -100,11 +101,7 @@ def loaded(request, tmp_path_factory):
             yield Loaded(backend, backend.attach("works"), root)
 
 
-@pytest.fixture
-def server(loaded):
-    if loaded.name == "duckdb":
-        pytest.skip("DuckDB has no server")
-    return loaded
+on_servers = pytest.mark.parametrize("loaded", SERVERS, indirect=True)
 
 
 @contextmanager
@@ -183,11 +180,17 @@ def test_the_database_refuses_them_with_no_parser_in_the_way(loaded, tmp_path):
     file.write_text("a\nsecret\n")
     with open_session(loaded.access) as session:
         for statement in WRITES + ESCAPES[loaded.name]:
-            if statement == "LOAD json":  # It is built in, so this loads nothing.
-                continue
-            with pytest.raises(CommandError) as refusal:
+            try:
                 session.write(statement.format(file=file), deadline_in())
-            assert refusal.value.kind != "connection", statement
+            except CommandError as error:
+                outcome = error.kind
+            else:
+                outcome = "accepted"
+            # DuckDB rolls the temporary table back, and has json built in.
+            harmless = loaded.name == "duckdb" and statement.startswith(("CREATE TEMP", "LOAD"))
+            assert harmless or outcome in ("refused", "usage", "failed"), statement
+        with pytest.raises(CommandError, match="spare"):
+            session.fetch("SELECT * FROM spare")
     assert [each.read_text() for each in tmp_path.iterdir()] == ["a\nsecret\n"]
     loaded.assert_unchanged()
 
@@ -247,53 +250,56 @@ def test_an_account_that_can_write_fails_the_proof_and_a_write_shows_in_the_hash
 
 
 def test_a_slow_query_is_stopped_and_the_next_one_answers(loaded):
-    if loaded.name == "iotdb":
-        pytest.skip("this release has no way to write a slow query over a small table")
-    slow = {"postgres": "SELECT pg_sleep(60)", "duckdb": "SELECT sum(range) FROM range(1e13::int8)"}
+    copies = ", ".join(f"readings AS {name}" for name in "abcdef")
+    slow = f"SELECT sum({' * '.join(f'{name}.level' for name in 'abcdef')}) FROM {copies}"
     with open_arm("sql", loaded.access) as arm:
-        assert arm.run(slow[loaded.name], timeout_s=0.1).error_kind == "timeout"
+        assert arm.run(slow, timeout_s=0.3).error_kind == "timeout"
         assert arm.run("SELECT time FROM readings WHERE time > 99").stdout == "time\n"
 
 
-def test_the_password_is_only_in_a_private_file(server):
-    file = access_file("works", server.root)
+@on_servers
+def test_the_password_is_only_in_a_private_file(loaded):
+    file = access_file("works", loaded.root)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     secret = read_json(file)["password"]
     assert len(secret) > 24
-    assert secret not in repr(server.access) + receipt_file("works", server.root).read_text()
-    with open_arm("fs", replace(server.access, password="wrong")) as arm:
+    assert secret not in repr(loaded.access) + receipt_file("works", loaded.root).read_text()
+    with open_arm("fs", replace(loaded.access, password="wrong")) as arm:
         assert arm.run("ls").error_kind == "connection"
     echo = ArmConfig(name="echo", program=["echo", "{password}", "{command}"])
-    with open_arm(echo, server.access) as arm:
+    with open_arm(echo, loaded.access) as arm:
         assert arm.run("$HOME; *").stdout == "*** $HOME; *\n"
 
 
-def test_a_database_that_gatebench_did_not_create_is_left_alone(server):
-    location = server.backend._location("theirs")
-    with administrator(server) as run:
+@on_servers
+def test_a_database_that_gatebench_did_not_create_is_left_alone(loaded):
+    location = loaded.backend._location("theirs")
+    with administrator(loaded) as run:
         run(f"CREATE DATABASE {location}")
         with pytest.raises(GatebenchError, match="gatebench did not create it"):
-            server.backend.load("theirs", SNAPSHOT)
+            loaded.backend.load("theirs", SNAPSHOT)
         run(f"DROP DATABASE {location}")  # It fails if the database is gone.
 
 
-def test_a_scratch_database_goes_with_its_block(server):
-    with server.backend.scratch(SNAPSHOT) as access:
-        assert (holds_folder(server.name, server.root) / access.location).exists()
+@on_servers
+def test_a_scratch_database_goes_with_its_block(loaded):
+    with loaded.backend.scratch(SNAPSHOT) as access:
+        assert (holds_folder(loaded.name, loaded.root) / access.location).exists()
     with pytest.raises(CommandError, match="cannot reach"):
         open_session(access)
-    assert not (holds_folder(server.name, server.root) / access.location).exists()
+    assert not (holds_folder(loaded.name, loaded.root) / access.location).exists()
 
 
-def test_the_pipeline_on_an_external_server(server, tmp_path):
-    endpoint = server.backend.endpoint
+@on_servers
+def test_the_pipeline_on_an_external_server(loaded, tmp_path):
+    endpoint = loaded.backend.endpoint
     connection = {"host": endpoint.host, "port": endpoint.port, "user": endpoint.user}
-    arms = ["sql", "fs", *([psql_arm()] if server.name == "postgres" else [])]
+    arms = ["sql", "fs", *([psql_arm()] if loaded.name == "postgres" else [])]
     project = Project(
         tmp_path / "project",
         suites=["commands"],
         tables={
-            "backend": server.name,
+            "backend": loaded.name,
             "server": "external",
             "connection": connection | {"password_env": PASSWORD_VARIABLE},
             "arms": arms,
@@ -301,7 +307,7 @@ def test_the_pipeline_on_an_external_server(server, tmp_path):
         },
         commands={"warmup": 0, "repeats": 2, "include_write": True, "modes": ["connection"]},
     )
-    if server.name == "postgres":
+    if loaded.name == "postgres":
         project.configure(commands={"repeats": 1, "modes": ["process"]}, tables={"arms": arms[1:]})
     project.environment = {PASSWORD_VARIABLE: endpoint.password}
     printed = project.run("reports/commands.md")
@@ -309,7 +315,7 @@ def test_the_pipeline_on_an_external_server(server, tmp_path):
     summary = pd.read_csv(project / "results/commands/summary.csv")
     assert set(summary["status"]) == {"measured"}, summary["reason"].dropna().tolist()
     assert len(summary) == 2 * 11
-    assert server.backend.version in (project / "reports/commands.md").read_text()
+    assert loaded.backend.version in (project / "reports/commands.md").read_text()
     account = project / "results/tables/loads/basic-1/access.json"
     texts = [printed.encode()]
     texts += [f.read_bytes() for f in project.folder.rglob("*") if f.is_file() and f != account]

@@ -12,6 +12,7 @@ from gatebench.core.errors import GatebenchError
 from gatebench.core.workflow import shipped_workflow
 from gatebench.tables.commands.records import Cell
 from gatebench.tables.commands.result import compare, summarise
+from gatebench.tables.interfaces.parsing import read_output
 from gatebench.tables.names import store_file
 from tables_support import Suite
 
@@ -127,3 +128,12 @@ def test_the_iotdb_cli_preset_is_a_valid_config():
     sql, fs = preset.tables.arms
     assert (sql.like, "filesystem" in fs.program) == ("sql", True)
     assert set(fs.commands) == {"floor", *preset.commands.scenarios}
+
+
+def test_a_header_that_is_printed_again_on_each_page_is_no_row():
+    page = "+----+\n|name|\n+----+\n|name|\n|null|\n+----+\n"
+    found = read_output(
+        f"Msg: done\n{page}{page}".replace("|name|\n|null", "|   a|\n|null"), "table", "null"
+    )
+    assert found.rows == [["a"], [None]] * 2
+    assert read_output(page, "table", "null").rows == [["name"], [None]]

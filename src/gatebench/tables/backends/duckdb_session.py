@@ -111,7 +111,7 @@ class DuckDbSession(Session):
 
     @contextmanager
     def _read_only(self) -> Iterator[None]:
-        """Memory cannot be attached read-only, and a read-only file allows temporary tables."""
+        """Memory cannot be attached read-only. The rollback undoes a temporary table."""
         if self.access.write_table is not None:
             yield
             return

@@ -86,7 +86,7 @@ def compare(baseline: Cell, other: Cell, ratios: ArrayLike) -> Comparison:
 
 
 def _samples_of(cell: Cell | Verdict, timed: pd.DataFrame) -> pd.DataFrame:
-    own = (timed[["mode", "scenario", "arm"]] == (cell.mode, cell.scenario, cell.arm)).all(axis=1)
+    own = (timed[["mode", "scenario", "arm"]] == [cell.mode, cell.scenario, cell.arm]).all(axis=1)
     return timed[own].set_index("pair")
 
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from gatebench.tables.backends.dialect import Value
@@ -87,8 +88,14 @@ def _table(text: str, null: str) -> Output:
         bare = padded.strip(" ")
         return None if bare == null else json.loads(bare) if bare.startswith('"') else bare
 
-    lines = [line.rstrip("\r") for line in text.split("\n") if line.startswith("|")]
-    if not lines:
+    found: list[list[str | None]] = []
+    for above, line in pairwise(["", *text.split("\n")]):
+        if line.startswith("|"):
+            cells = [cell(padded) for padded in line.split("|")[1:-1]]
+            # A client may begin each page of rows with the header again.
+            if not (len(found) > 1 and above.startswith("+") and cells == found[0]):
+                found.append(cells)
+    if not found:
         raise ValueError("it has no line that starts with |")
-    names, *rows = ([cell(padded) for padded in line.split("|")[1:-1]] for line in lines)
+    names, *rows = found
     return Output([name or "" for name in names], rows)
