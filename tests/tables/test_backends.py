@@ -209,9 +209,9 @@ def test_another_snapshot_is_out_of_reach(loaded):
         assert fs.run("cat /other/hidden.csv").error_kind == "not_found"
         assert len(read_output(open_run(other, "cat hidden.csv"), "csv").rows) == len(TABLE.data)
         if loaded.name != "duckdb":
-            with pytest.raises(CommandError):
-                with open_session(replace(loaded.access, location=other.location)) as session:
-                    session.fetch("SELECT * FROM hidden")
+            misdirected = replace(loaded.access, location=other.location)
+            with pytest.raises(CommandError), open_session(misdirected) as session:
+                session.fetch("SELECT * FROM hidden")
 
 
 def open_run(access, command):
