@@ -144,7 +144,7 @@ def own(tmp_path, monkeypatch):
 
 def test_own_tasks_are_posed_solved_and_reviewed(own):
     study = own()
-    assert study.plan.pairs["peak-01"].key.expected == {"Site": "001", "level": 750}
+    assert study.plan.pairs["peak-01"].key.expected == {"Site": "000", "level": 750}  # Row 2271.
     assert study.plan.pairs["open-01"].key.expected == 1800
     assert "Which {site} had" in study.plan.pairs["peak-01"].prompt
     assert not any("SELECT" in pair.prompt for pair in study.plan.pairs.values())

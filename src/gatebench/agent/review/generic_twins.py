@@ -17,7 +17,7 @@ _YEAR_MS = 365 * 86_400_000
 
 
 def generic_twins(snapshot: Snapshot, changes_answer: Callable[[Snapshot], bool]) -> Iterator[Twin]:
-    """Rows are dropped, each field is changed, and a later row is added.
+    """Rows are dropped, each tag and field is changed, and a later row is added.
 
     An edit starts on the whole table, and is halved for as long as it still changes the answer.
     """
@@ -28,7 +28,7 @@ def generic_twins(snapshot: Snapshot, changes_answer: Callable[[Snapshot], bool]
         searches += [
             (f"have another {column.name}", partial(_changed, table, column), True)
             for column in table.columns
-            if column.category == "FIELD"
+            if column.category != "TIME"
         ]
         for what, edit, late in searches:
             edited = partial(_edited, snapshot, table, edit)

@@ -93,7 +93,7 @@ def _parquet(file: Path, entry: TableEntry) -> pa.Table:
 def _text(file: Path, entry: TableEntry) -> pa.Table:
     encoding = "utf-8-sig" if entry.encoding == "utf-8" else entry.encoding
     try:
-        with file.open(encoding=encoding, newline="") as text:
+        with file.open(encoding=encoding) as text:
             above, delimiter = _find_header(list(islice(text, _top_lines(entry))), entry)
             text.seek(0)
             rows = _rows(islice(text, above, None), delimiter, above)
