@@ -5,8 +5,10 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gatebench.agent.tasks.base import Parameters, Record, Task, table_with
 from gatebench.agent.tasks.schemas import (
@@ -59,9 +61,16 @@ def _frame(snapshot: Snapshot) -> pd.DataFrame:
     return snapshot[target(snapshot)].to_frame()
 
 
-def _records(rows: pd.DataFrame, *columns: str) -> list[Record]:
-    ordered = rows.sort_values(["time", "device"])[list(columns or _RECORD)]
-    records: list[Record] = pa.Table.from_pandas(ordered, preserve_index=False).to_pylist()
+def _records(
+    snapshot: Snapshot, devices: list[str], start: int, end: int, *columns: str
+) -> list[Record]:
+    """In Arrow, since review asks this of every twin, and making a frame is slow."""
+    rows = snapshot[target(snapshot)].data
+    rows = rows.filter(pc.is_in(rows["device"], pa.array(devices)))
+    times = rows["time"].to_numpy()
+    rows = rows.filter((start <= times) & (times <= end))
+    ordered = rows.sort_by([("time", "ascending"), ("device", "ascending")])
+    records: list[Record] = ordered.select(list(columns or _RECORD)).to_pylist()
     return records
 
 
@@ -75,28 +84,25 @@ def _summary(column: "pd.Series[float]") -> Record:
 
 
 def _one_record(snapshot: Snapshot, given: Parameters) -> Record:
-    rows = _frame(snapshot)
-    [found] = _records(rows[(rows.device == given["device"]) & (rows.time == given["time"])])
+    [found] = _records(snapshot, [given["device"]], given["time"], given["time"])
     return found
 
 
 def _range(snapshot: Snapshot, given: Parameters) -> Record:
-    rows = _frame(snapshot)
-    chosen = rows[
-        (rows.device == given["device"]) & rows.time.between(given["start"], given["end"])
-    ]
-    return {"rows": _records(chosen, "time", "temperature", "humidity")}
+    columns = ("time", "temperature", "humidity")
+    return {"rows": _records(snapshot, [given["device"]], given["start"], given["end"], *columns)}
 
 
 def _two_devices(snapshot: Snapshot, given: Parameters) -> Record:
-    rows = _frame(snapshot)
-    wanted = rows.device.isin([given["device"], given["other"]]) & (rows.time == given["time"])
-    return {"rows": _records(rows[wanted], "device", "temperature")}
+    devices, time = [given["device"], given["other"]], given["time"]
+    return {"rows": _records(snapshot, devices, time, time, "device", "temperature")}
 
 
 def _latest(snapshot: Snapshot, given: Parameters) -> Record:
-    rows = _frame(snapshot)
-    return {"rows": _records(rows[rows.device == given["device"]].nlargest(3, "time"))}
+    rows = snapshot[target(snapshot)].data
+    times = rows["time"].filter(pc.equal(rows["device"], given["device"])).to_numpy()
+    *_, start, _, end = np.sort(times)
+    return {"rows": _records(snapshot, [given["device"]], start, end)}
 
 
 def _audit(snapshot: Snapshot, given: Parameters) -> Record:
@@ -136,7 +142,7 @@ def _drawing(*names: str) -> Callable[[Snapshot, Random], Parameters]:
 
     def draw(snapshot: Snapshot, random: Random) -> Parameters:
         rows = snapshot[target(snapshot)].data
-        times = sorted(rows["time"].unique().to_pylist())
+        times = np.unique(rows["time"]).tolist()
         device, other = random.sample(sorted(rows["device"].unique().to_pylist()), 2)
         first = random.randrange(len(times) - RANGE_ROWS + 1)
         drawn: dict[str, Any] = {"table": target(snapshot), "device": device, "other": other}
