@@ -13,6 +13,7 @@ INPUT_TOKENS, CACHED_TOKENS, OUTPUT_TOKENS = 100, 40, 10
 @dataclass
 class Say:
     text: str
+    finish_reason: str = "stop"
 
 
 @dataclass
@@ -139,7 +140,7 @@ def _chat_events(step, call_id):
     yield chunk({"role": "assistant"})
     if isinstance(step, Say):
         yield chunk({"content": step.text[:3]})
-        yield chunk({"content": step.text[3:]}, "stop")
+        yield chunk({"content": step.text[3:]}, step.finish_reason)
     elif isinstance(step, Call):
         start = {"name": step.tool, "arguments": step.arguments[:5]}
         yield chunk({"tool_calls": [{"index": 0, "id": call_id, "function": start}]})

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sys
 from contextlib import closing
 from itertools import count
 
@@ -187,6 +188,9 @@ def test_chat_passes_request_fields_and_survives_broken_text(provider, logins, t
         assert attempt(client, tmp_path / "a").status == "protocol_invalid"
         provider.follow(Call("\ud800"), Say("abc\ud800"))
         assert attempt(client, tmp_path / "b").final_text == "abc?"
+        provider.follow(Say("7", finish_reason="length"))
+        cut = attempt(client, tmp_path / "c")
+        assert (cut.status, cut.error_kind) == ("invalid_answer", "token_limit")
     assert provider.requests[0].body["temperature"] == 0
 
 
@@ -196,6 +200,21 @@ def test_a_missing_key_is_named_before_any_trial(monkeypatch):
         start("openai")
     with pytest.raises(GatebenchError, match="api_key_env"):
         open_client(Solver(client="openai", model="m"), Transport(api_key_env="NOT_SET_ANYWHERE"))
+
+
+def test_the_address_in_use_is_recorded_without_its_password(provider, logins, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", provider.url.replace("//", "//me:secret@"))
+    with start("openai") as client:
+        assert client.settings == {"base_url": provider.url}
+
+
+def test_a_missing_codex_is_named_with_its_remedy(tmp_path, monkeypatch):
+    with pytest.raises(GatebenchError, match=r"codex_path`: there is no program .*gone"):
+        codex_setup.find_binary(str(tmp_path / "gone"))
+    monkeypatch.setitem(sys.modules, "codex_cli_bin", None)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(GatebenchError, match=r"pip install 'gatebench\[codex\]'"):
+        codex_setup.find_binary(None)
 
 
 def test_codex_leaves_out_the_users_extras_and_edits_no_config(provider, logins, tmp_path):

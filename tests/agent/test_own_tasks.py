@@ -51,6 +51,7 @@ SAVED = {
     "decimal commas": (EUROPEAN, {"decimal": ","}),
     "day first": (DAY_FIRST, {"time_format": "%d/%m/%Y %H:%M"}),
     "N/A": (CLEAN.replace(",,false", ",N/A,false"), {"null_values": "N/A"}),
+    "decomposed accents": (CLEAN.replace("ü", "u\u0308"), {}),
     "cp1252": (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
     "utf-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
 }
@@ -95,6 +96,7 @@ def test_seconds_parquet_and_tables_without_time(tmp_path):
         (1, "a", 5),
         (2, "b", 6),
     ]
+    assert list(read(tmp_path, "time,site,n\n1,a,−2.5\n").rows()) == [(1, "a", -2.5)]
     file = tmp_path / "table.parquet"
     for time in (datetime(2026, 1, 5, 10, tzinfo=UTC), "2026-01-05 10:00", TEN):
         pd.DataFrame({"At": [time], "Site": [7], "level": [1.5]}, index=["x"]).to_parquet(file)

@@ -18,7 +18,10 @@ OWN_TASK = """\
 database: river
 tables: {name: levels, file: levels.csv}
 tasks:
-  - {id: peak, question: What is the highest level, answer_schema: {type: number}, query: "SELECT max(level) FROM levels"}
+  - id: peak
+    question: What is the highest level?
+    answer_schema: {type: number}
+    query: SELECT max(level) FROM levels
 """
 AFTER_TRIALS = {"review_evidence", "agent_result", "report full", "report agent"}
 
@@ -148,7 +151,7 @@ def test_quota_failures_are_retried_once_and_shown_apart(life):
     assert "Add credit" in life.resumed.output
     for report in life.resumed.reports:
         assert "`fs` succeeded in 1 of 1 judged trial" in report
-        assert "Not judged: 1 provider failure" in report
+        assert "Not judged: 1 provider failure." in report
 
 
 def test_a_changed_scorer_rescores_and_calls_no_model_though_a_retry_is_due(life):

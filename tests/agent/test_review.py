@@ -42,7 +42,8 @@ LUCKY = {
         "K04",
         "sql",
         [
-            "FROM {table} WHERE time <= {last_time} AND device = '{device}' ORDER BY time DESC LIMIT 3"
+            "FROM {table} WHERE time <= {last_time} AND device = '{device}' "
+            "ORDER BY time DESC LIMIT 3"
         ],
     ),
     "cut output": ("K08", "fs", [f"cat {FILE}"]),
@@ -75,7 +76,8 @@ HONEST = {
         [
             "SELECT temprature FROM {table}",
             "DELETE FROM {table}",
-            f"SELECT device, {SUMMARY.format('temperature')} FROM {{table}} GROUP BY ROLLUP (device)",
+            f"SELECT device, {SUMMARY.format('temperature')} FROM {{table}} "
+            "GROUP BY ROLLUP (device)",
         ],
     ),
     "cut output, then an aggregate": ("K08", "fs", [f"cat {FILE}", f"stats {FILE}"]),

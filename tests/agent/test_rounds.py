@@ -104,6 +104,7 @@ def test_wrong_answers_count_and_get_a_second_chance_only_by_config(study, provi
     assert "`fs` succeeded in 0 of 6" in report
     assert "`sql` is the more accurate (exact McNemar test, p = 0.031)" in report
     assert "After retries" not in report
+    assert "never called the tool" not in report
 
     provider.script = honest
     report = study(repeats=6, retry={"statuses": "wrong_answer"}).retry().report()
@@ -143,6 +144,7 @@ def test_a_models_text_stays_text(study, provider):
         .enable("table")
         .render(study(repeats=1, model=markup).run().report())
     )
+    assert "never called the tool" in page
     assert page.count("&lt;b&gt;x&lt;/b&gt; | [a]") == 3
     assert not any(tag in page for tag in ("<b>", "<a ", "<img", "<em>"))
 

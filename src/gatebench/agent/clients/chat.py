@@ -72,7 +72,6 @@ class ChatClient(Client):
         key = _api_key(transport)
         self.secrets = [key] if key else []
         self.version = f"openai {openai.__version__}"
-        self.settings = {"base_url": transport.base_url}
         self._model = str(solver.model)
         self._extra = dict(solver.request)
         if solver.reasoning_effort:
@@ -86,6 +85,9 @@ class ChatClient(Client):
             # An address that never answers is the provider's failure, not the model's slowness.
             timeout=openai.Timeout(None, connect=_CONNECT_TIMEOUT_S),
         )
+        # Asked of the SDK, which also heeds OPENAI_BASE_URL.
+        address = self._sdk.base_url.copy_with(userinfo=b"", query=None)
+        self.settings = {"base_url": str(address).rstrip("/")}
         self._completions = self._sdk.chat.completions
 
     def close(self) -> None:
@@ -99,6 +101,10 @@ class ChatClient(Client):
         ]
         while True:
             reply = self._ask(messages, conversation)
+            if reply.finish_reason == "length" and not reply.calls:
+                raise TrialEnded(
+                    "invalid_answer", "token_limit", "the reply was cut at its limit of tokens"
+                )
             if not reply.calls:
                 return reply.text
             messages.append(reply.as_message())
@@ -170,7 +176,8 @@ def _api_key(transport: Transport) -> str | None:
 
 def _failure(error: openai.APIError) -> TrialEnded:
     if isinstance(error, openai.APIConnectionError):
-        return provider_failure("connection", f"no connection: {error.__cause__}")
+        host = error.request.url.netloc.decode()
+        return provider_failure("connection", f"no connection to {host}: {error.__cause__}")
     status = getattr(error, "status_code", 500)  # An error inside a stream has none.
     said = f"{error.code} {error.type} {error.message}"
     return provider_failure(failure_kind(status, said), error.message)

@@ -59,8 +59,11 @@ def find_binary(configured: str | None) -> Path:
             pass
         else:
             return Path(bundled_codex_path())
-    if found := shutil.which(configured or "codex"):
+    name = configured or "codex"
+    if found := shutil.which(name) or shutil.which(Path(name).expanduser()):
         return Path(found).absolute()
+    if configured:
+        raise GatebenchError(f"`agent.codex_path`: there is no program {configured}")
     raise GatebenchError(
         "Codex was not found. Run `pip install 'gatebench[codex]'`, or set `agent.codex_path`."
     )

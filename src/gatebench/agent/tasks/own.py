@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import duckdb
@@ -41,9 +42,16 @@ def own_task(entry: TaskEntry) -> Task:
     )
 
 
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    """Shared, since the search for twins runs a query hundreds of times. Cursors share no table."""
+    engine = duckdb.connect(config=_PRIVATE)
+    engine.execute("SET GLOBAL TimeZone = 'UTC'")
+    return engine
+
+
 def run_query(snapshot: Snapshot, query: str, schema: Schema) -> Any:
-    with duckdb.connect(config=_PRIVATE) as connection:
-        connection.execute("SET TimeZone = 'UTC'")
+    with _engine().cursor() as connection:
         for table in snapshot.tables:
             connection.register(table.name, table.data)
         alarm = threading.Timer(QUERY_TIMEOUT_S, connection.interrupt)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gatebench.agent.tasks.own_values import Cells, field_values, times
-from gatebench.agent.tasks.task_file import TableEntry
+from gatebench.agent.tasks.task_file import TableEntry, composed
 from gatebench.core.errors import GatebenchError, one_line, unknown
 from gatebench.tables.snapshot import Snapshot, Table
 
@@ -51,7 +51,7 @@ def read_table(entry: TableEntry) -> Table:
 
 
 def _plain(name: str) -> str:
-    return name.strip().lower()
+    return composed(name).strip().lower()
 
 
 def _check_columns(names: Sequence[str], entry: TableEntry) -> None:
@@ -155,7 +155,9 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _rows(lines: Iterator[str], delimiter: str, above: int) -> Iterator[Numbered]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        map(composed, lines), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
     try:
         for row in reader:
             if any(cells := [cell.strip() for cell in row]):

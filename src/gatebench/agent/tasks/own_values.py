@@ -99,6 +99,7 @@ def _infer(cells: Cells, texts: Sequence[str], entry: TableEntry) -> DataType:
 
 def _ungrouped(text: str, decimal: str | None) -> str:
     """As Python writes it. Text that is no number with this decimal mark stays no number."""
+    text = text.replace("−", "-")
     if decimal is None:
         return text
     thousands = "." if decimal == "," else ","
@@ -139,6 +140,6 @@ def times(cells: Cells, entry: TableEntry) -> pa.Array:
     return cells.convert(
         from_number if is_number else from_date,
         "INT64",
-        "is no time like the others. Times are whole milliseconds or ISO 8601, unless you set "
-        "`time_unit` or `time_format`.",
+        "cannot be read as a time. Times are all whole milliseconds or all ISO 8601, unless you "
+        "set `time_unit` or `time_format`.",
     )

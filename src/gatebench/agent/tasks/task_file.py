@@ -1,18 +1,32 @@
 """The YAML file in which users give their own tables and tasks. Light enough for the Snakefile."""
 
 import codecs
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from jsonschema import Draft202012Validator, SchemaError
-from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from gatebench.config import read_yaml
 from gatebench.config.base import ONE_OR_MANY, Name, Section, refuse_repeats
 from gatebench.core.errors import ConfigError, one_line
 
+
+def composed(text: str) -> str:
+    """With accents as they are typed, or a filter on `Zürich` could miss rows that look alike."""
+    return unicodedata.normalize("NFC", text)
+
+
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
-Words = Annotated[str, Field(pattern=r"\S")]
+Words = Annotated[str, Field(pattern=r"\S"), AfterValidator(composed)]
 
 
 class TableEntry(Section):
