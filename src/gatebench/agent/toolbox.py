@@ -2,69 +2,37 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import asdict
 
 from gatebench.agent.clients.base import provider_failure
-from gatebench.agent.prompts import OUTPUT_LIMIT_BYTES
+from gatebench.agent.open_arms import OpenArms
 from gatebench.agent.records import ToolCall
 from gatebench.agent.trial import Tool
 from gatebench.config.tables import ArmConfig
 from gatebench.core.worker import Worker, WorkerDied, WorkerTimeout
 from gatebench.tables.access import Access
-from gatebench.tables.failures import EXIT_CODES, CommandError, timed_out
-from gatebench.tables.interfaces import open_arm
-from gatebench.tables.interfaces.arm import Arm, ConnectedArm
+from gatebench.tables.failures import EXIT_CODES, timed_out
 
 # What an engine gets, beyond a call's limit, to stop by itself.
 _GRACE_S = 2
 _CONNECT_TIMEOUT_S = 60
 
 
-def run_command(arm: Arm, command: str, timeout_s: float) -> ToolCall:
-    reply = arm.run(command, timeout_s=timeout_s, max_bytes=OUTPUT_LIMIT_BYTES)
-    # How far a stopped command got is chance, and no replay could repeat it.
-    stdout = "" if reply.error_kind == "timeout" else reply.stdout
-    return ToolCall(**asdict(reply) | {"command": command, "stdout": stdout})
-
-
-class _OpenArms:
-    def __init__(self, accesses: Mapping[str, Access]) -> None:
-        self._accesses = accesses
-        self._arms: dict[tuple[str, str], Arm] = {}
-
-    def connect(self, snapshot: str, config: ArmConfig) -> None:
-        arm = self._arm(snapshot, config)
-        if isinstance(arm, ConnectedArm):
-            try:
-                arm.session.fetch(arm.dialect.constant_query)
-            except CommandError:
-                arm.close()  # The first call connects again, and reports the failure.
-
-    def run(self, snapshot: str, config: ArmConfig, command: str, timeout_s: float) -> ToolCall:
-        return run_command(self._arm(snapshot, config), command, timeout_s)
-
-    def _arm(self, snapshot: str, config: ArmConfig) -> Arm:
-        if (snapshot, config.name) not in self._arms:
-            self._arms[snapshot, config.name] = open_arm(config, self._accesses[snapshot])
-        return self._arms[snapshot, config.name]
-
-
 class Toolbox:
     def __init__(self, accesses: Mapping[str, Access]) -> None:
-        self._worker = Worker(_OpenArms, accesses)
+        self._worker = Worker(OpenArms, accesses)
 
     def close(self) -> None:
         self._worker.kill()
 
     def tool(self, snapshot: str, arm: ArmConfig) -> Tool:
         """Connects now, so that no trial is timed with a connection's start in it."""
-        self._worker.call(_CONNECT_TIMEOUT_S, _OpenArms.connect, snapshot, arm)
+        self._worker.call(_CONNECT_TIMEOUT_S, OpenArms.connect, snapshot, arm)
 
         def run(command: str, timeout_s: float) -> ToolCall:
             started = time.perf_counter()
             try:
                 call = self._worker.call(
-                    timeout_s + _GRACE_S, _OpenArms.run, snapshot, arm, command, timeout_s
+                    timeout_s + _GRACE_S, OpenArms.run, snapshot, arm, command, timeout_s
                 )
             except WorkerTimeout:
                 call = _failed(command, f"{timed_out()}\n", "timeout", EXIT_CODES["timeout"])

@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Self
 
+from gatebench.agent.open_arms import run_command
 from gatebench.agent.plan import Plan
 from gatebench.agent.records import ToolCall
-from gatebench.agent.toolbox import run_command
 from gatebench.core.errors import GatebenchError
 from gatebench.core.fingerprint import digest
 from gatebench.tables.backends.base import Backend
