@@ -23,7 +23,7 @@ tasks:
     answer_schema: {type: number}
     query: SELECT max(level) FROM levels
 """
-AFTER_TRIALS = {"review_evidence", "agent_result", "report full", "report agent"}
+AFTER_TRIALS = {"review_evidence", "agent_result", "report full", "report agent", "page"}
 
 
 class Model:

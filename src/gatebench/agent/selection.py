@@ -6,10 +6,10 @@ from pathlib import Path
 from gatebench.agent.tasks.task_file import TaskFile, read_task_file
 from gatebench.config.agent import AgentConfig, Solver
 from gatebench.config.base import refuse_repeats
-from gatebench.config.tables import BUILT_IN_ARMS, ArmConfig, TablesConfig
+from gatebench.config.tables import ArmConfig, TablesConfig
 from gatebench.core.errors import ConfigError, unknown
 from gatebench.core.fingerprint import code_fingerprint
-from gatebench.tables.names import BASIC_SNAPSHOTS
+from gatebench.tables.names import BASIC_SNAPSHOTS, BUILT_IN_ARMS
 
 BASIC_TASKS = (*(f"K{n:02}" for n in range(1, 9)), *(f"D{n:02}" for n in range(1, 5)))
 APPLICATION_SNAPSHOTS = {"A1": "pumps", "A2": "cold-chain", "A3": "energy"}
