@@ -1,7 +1,6 @@
 from gatebench.agent.selection import APPLICATION_SNAPSHOTS, Selection, select, solver_code
 from gatebench.config.agent import Budgets, Solver, Transport
 
-
 AGENT = CONFIG.agent
 TRIALS = chosen_trials()
 TRIAL_SNAPSHOTS = [path for name in TRIALS.snapshots for path in loaded_snapshot(name)]
