@@ -5,6 +5,7 @@ import pytest
 
 from gatebench.cli import main
 from gatebench.config import load_config, parse_config
+from gatebench.config.reference import reference
 from gatebench.core.errors import ConfigError
 from gatebench.core.workflow import shipped_workflow
 from gatebench.graph.plan import GraphPlan
@@ -89,3 +90,18 @@ def test_reading_the_snakefile_imports_no_heavy_library(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "gatebench.graph.plan" in imported
     assert not imported & {"duckdb", "neo4j", "scipy", "openai", "pandas", "psycopg", "pyarrow"}
+
+
+def test_a_choice_may_be_in_any_letter_case_and_a_name_keeps_its_own():
+    dataset = {"name": "Grid", "nodes": 9, "shape": "GRID"}
+    graph = {"datasets": [dataset], "systems": ["DuckDB"], "workloads": "Classic"}
+    config = parse_config({"suites": ["Graph"], "graph": graph})
+    assert (config.suites, config.graph.workloads) == (["graph"], ["classic"])
+    assert [(d.name, d.shape) for d in config.graph.datasets] == [("Grid", "grid")]
+    assert [(s.name, s.engine) for s in config.graph.systems] == [("DuckDB", "duckdb")]
+
+
+def test_the_reference_is_current_and_explains_every_key():
+    page = (shipped_workflow() / "docs/config.md").read_text()
+    assert page == reference(), "run: python -m gatebench.config.reference > docs/config.md"
+    assert not [row for row in page.splitlines() if row.endswith("|  |") and "| see " not in row]

@@ -29,6 +29,7 @@ def edges(read):
     "text",
     [
         "1,2\n1,30\n2,30\n30,1",
+        "1,2.0\n1,30.0\n2,30.0\n30,1.0",
         "src,dst\n30,1\n1,2\n1,30\n2,30\n",
         "\ufeffSource;Target;Weight\r\n1;2;0,5\r\n1;30;1,5\r\n2;30;2\r\n30;1;\r\n;;\r\n",
         "1;2;0,5\n1;30;1,5\n2;30;2,5\n30;1;0,1\n",
@@ -157,3 +158,14 @@ def test_direction_must_be_stated_and_the_file_must_exist(read):
         read("1,2\n", directed=None)
     with pytest.raises(GatebenchError, match="there is no file"):
         read(None, "absent.csv")
+
+
+def test_ids_that_a_spreadsheet_rounded_are_refused(read):
+    text = "src,dst\n4.39805E+12,2.19902E+12\n4.39805E+12,6.59707E+12\n"
+    with pytest.raises(GatebenchError, match="rounded by a spreadsheet"):
+        read(text)
+    assert len(edges(read(text, mixed_ids=True))) == 2
+
+
+def test_ids_that_look_like_versions_stay_as_spelt(read):
+    assert edges(read("src,dst\n1.0,1.10\n1,1.1\n")) == [("1", "1.1"), ("1.0", "1.10")]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -15,11 +15,30 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
+    def _known_keys_and_choices(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 raise ValueError(unknown("key", str(key), cls.model_fields))
-        return given
+        return {
+            key: _in_any_case(value, _choices_in(cls.model_fields[key].annotation))
+            for key, value in given.items()
+        }
+
+
+def _choices_in(annotation: Any) -> dict[str, str]:
+    if get_origin(annotation) is Literal:
+        return {each.casefold(): each for each in get_args(annotation) if isinstance(each, str)}
+    # Where free text is allowed too, its case is the user's.
+    inner = () if str in get_args(annotation) else map(_choices_in, get_args(annotation))
+    return {folded: choice for choices in inner for folded, choice in choices.items()}
+
+
+def _in_any_case(value: Any, choices: dict[str, str]) -> Any:
+    if isinstance(value, list):
+        return [_in_any_case(each, choices) for each in value]
+    return choices.get(value.casefold(), value) if isinstance(value, str) else value
 
 
 def _check_name(name: str) -> str:

@@ -76,7 +76,7 @@ class Dataset(Section):
     comments: bool | None = Field(
         None, description="Whether `#` and `%` start comment lines. Needed only if unclear."
     )
-    mixed_ids: bool = Field(False, description="Accept a few text ids among whole numbers.")
+    mixed_ids: bool = Field(False, description="Take ids as spelt, even odd ones among numbers.")
     encoding: str = Field("utf-8", description="The file's text encoding.")
 
     @field_validator("encoding")
@@ -163,6 +163,11 @@ class System(ServerChoice):
         if isinstance(given, dict) and (name := given.get("name", given.get("engine"))):
             return {"name": name, "engine": name, **given}
         return given
+
+    @field_validator("engine")
+    @classmethod
+    def _in_any_case(cls, engine: str) -> str:
+        return engine.lower()
 
 
 class Sampling(Section):

@@ -54,7 +54,9 @@ def engine_names() -> list[str]:
 def engine_info(name: str) -> EngineInfo:
     if name in BUILT_IN:
         return BUILT_IN[name]
-    for plugin in entry_points(group=ENTRY_POINT_GROUP, name=name):
+    for plugin in entry_points(group=ENTRY_POINT_GROUP):
+        if plugin.name.lower() != name.lower():
+            continue
         try:
             info = plugin.load()
         except (ImportError, AttributeError) as error:

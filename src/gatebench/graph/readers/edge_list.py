@@ -14,8 +14,8 @@ class EdgeList:
     """One edge a row. `src` and `dst` are positions in `names`, the ids as the file spells them."""
 
     names: list[str]
-    src: NDArray[np.int32]
-    dst: NDArray[np.int32]
+    src: NDArray[np.integer]
+    dst: NDArray[np.integer]
     columns: Sequence[str] | None
     title_lines: int = 0
     comment_lines: int = 0

@@ -11,6 +11,7 @@ from gatebench.core.errors import GatebenchError
 from gatebench.graph.readers import columns
 
 is_integer = re.compile(r"[+-]?[0-9]+").fullmatch
+is_whole = re.compile(r"[+-]?[0-9]+(\.0+)?").fullmatch
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 _MOST_TITLE_LINES = 20
@@ -90,7 +91,7 @@ def _find_top(rows: Rows, dataset: Dataset) -> tuple[int, bool]:
     first, body = rows[title_lines], rows[title_lines + 1 :]
     if dataset.header or isinstance(dataset.source, str):
         return title_lines, True
-    if body and not any(map(is_integer, first)) and all(_is_numeric(r, dataset) for r in body):
+    if body and not any(map(is_whole, first)) and all(_is_numeric(r, dataset) for r in body):
         return title_lines, True
     if _is_numeric(first, dataset):
         return title_lines, False
@@ -104,7 +105,7 @@ def _find_top(rows: Rows, dataset: Dataset) -> tuple[int, bool]:
 
 def _is_title(rows: Rows, position: int, width: int) -> bool:
     filled = [cell for cell in rows[position] if cell]
-    if not filled or is_integer(filled[0]):
+    if not filled or is_whole(filled[0]):
         return False
     return len(filled) < 2 or len(filled) > width or len(rows[position]) < width
 
@@ -130,7 +131,7 @@ def _is_numeric(row: Sequence[str], dataset: Dataset | None = None) -> bool:
             *row[dataset.source - 1 : dataset.source],
             *row[dataset.target - 1 : dataset.target],
         ]
-    return len(ends) == 2 and all(map(is_integer, ends))
+    return len(ends) == 2 and all(map(is_whole, ends))
 
 
 def _recurs(row: Sequence[str], body: Rows) -> bool:

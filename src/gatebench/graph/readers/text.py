@@ -2,10 +2,12 @@
 
 import csv
 import gzip
+import re
 import zlib
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +23,7 @@ MAX_LINE_LENGTH = 1_000_000
 _SAMPLE_LINES = 1000
 _COMMENT_MARKS = "#%"
 _BLANK = ' \t\r\n,;|"'
+_is_rounded = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+").fullmatch
 
 
 class _Lines:
@@ -64,6 +67,8 @@ def read_edges(file: Path, dataset: Dataset) -> EdgeList:
             )
         found = layout.detect(sample, dataset)
         edges = _collect(lines, found)
+    if not dataset.mixed_ids:
+        edges = _as_before_export(edges)
     numeric = sum(1 for name in edges.names if layout.is_integer(name))
     if numeric < len(edges.names):
         _refuse_doubtful_comment(lines, found, dataset)
@@ -122,6 +127,19 @@ def _collect(lines: _Lines, found: layout.Layout) -> EdgeList:
     return EdgeList(
         list(numbers), pairs[:, 0], pairs[:, 1], names, found.title_lines, lines.comments
     )
+
+
+def _as_before_export(edges: EdgeList) -> EdgeList:
+    """Data frames write 12 as 12.0, which can be undone. Spreadsheets round long ids."""
+    if rounded := next(filter(_is_rounded, edges.names), None):
+        raise GatebenchError(
+            f"the id {rounded!r} looks rounded by a spreadsheet, which merges nodes. Export the "
+            "column as text; if it is an id, set `mixed_ids: true`."
+        )
+    if not (any("." in name for name in edges.names) and all(map(layout.is_whole, edges.names))):
+        return edges
+    names, number = np.unique([n.partition(".")[0] for n in edges.names], return_inverse=True)
+    return replace(edges, names=names.tolist(), src=number[edges.src], dst=number[edges.dst])
 
 
 def _refuse_doubtful_comment(lines: _Lines, found: layout.Layout, dataset: Dataset) -> None:
