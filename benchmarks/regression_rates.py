@@ -51,8 +51,8 @@ class Lab:
 
     def build(self, side: str, hops: int = 0, rows: int = 0) -> Target:
         """Its query of `hops` also counts `rows` rows. The planner removes that from the others."""
-        extra = f"{{hops}} <> {hops} OR (SELECT count(*) FROM (SELECT generate_series(1, {rows})) s) >= 0"
-        reach = f"{RECURSIVE_UNION} WHERE id <> {{start}} AND ({extra})"
+        extra = f"(SELECT count(*) FROM (SELECT generate_series(1, {rows})) s) >= 0"
+        reach = f"{RECURSIVE_UNION} WHERE id <> {{start}} AND ({{hops}} <> {hops} OR {extra})"
         system = System.model_validate({"name": side, "engine": "cte", "queries": {"reach": reach}})
         info, store = engine_info("cte"), self.folder / side / "store"
         return Target(

@@ -8,6 +8,7 @@ import yaml
 from gatebench.core.workflow import shipped_workflow
 from gatebench.graph.generators import generate
 from gatebench.report.graph import build_view
+from gatebench.report.graph_dataset import dataset_view
 from gatebench.report.markdown import render
 from graph_support import Bench
 
@@ -43,7 +44,8 @@ def test_times_from_two_hosts_make_no_ratio_and_no_winner(tmp_path):
     receipt = json.loads(bench.receipt(target, "measure").read_text())
     receipt["machine"]["host"] = "node2"
     bench.receipt(target, "measure").write_text(json.dumps(receipt))
-    assert bench.result().speedup_vs["duckdb"] == {}
+    result = bench.result()
+    assert result.speedup_vs["duckdb"] == {}
+    assert not dataset_view(result, tmp_path / "result.json").rankings
     report = render("report.md.j2", views={"graph": build_view([tmp_path / "result.json"])})
     assert "timed on different hosts" in report
-    assert "fastest" not in report
