@@ -54,6 +54,13 @@ def test_one_arm_alone_is_timed_both_ways_and_compared_with_nothing(tmp_path):
     assert suite.view().passed
 
 
+def test_the_report_says_why_nothing_can_be_concluded(tmp_path):
+    arms = ["sql", "fs", program("mine", ["echo"], LISTING)]
+    view = Suite(tmp_path, arms, scenarios=["tables"], repeats=1).run().view()
+    assert view.problems[0].startswith("mine did not run")
+    assert "one pair cannot tell fs from sql" in view.findings[0]
+
+
 def test_each_way_in_which_a_program_fails_is_a_result(tmp_path):
     seen = tmp_path / "seen"
     arms = [

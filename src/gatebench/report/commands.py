@@ -1,5 +1,6 @@
 """The commands suite's view model."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,8 @@ class CommandsView:
     modes: list[ModeView]
     # By scenario title, then by arm.
     commands: dict[str, dict[str, str]]
+    # The command line of each external program, by arm.
+    programs: dict[str, str]
     metadata: Metadata
 
 
@@ -78,10 +81,13 @@ def build_view(files: Sequence[Path]) -> CommandsView:
         headline=headline,
         detail=detail,
         passed=headline == "Gate passed.",
-        problems=_problems(result.cells),
+        problems=_problems(result.cells) + _left_out(result.metadata),
         findings=[_finding(mode, arm) for mode in modes for arm in mode.arms[1:]],
         modes=modes,
         commands=commands,
+        programs={
+            a["name"]: shlex.join(a["program"]) for a in result.metadata.arms if a["program"]
+        },
         metadata=result.metadata,
     )
 
@@ -131,6 +137,16 @@ def _problems(cells: list[Cell]) -> list[str]:
     ]
 
 
+def _left_out(metadata: Metadata) -> list[str]:
+    programs = [arm["name"] for arm in metadata.arms if arm["program"]]
+    if not programs or "process" in metadata.method["modes"]:
+        return []
+    return [
+        f"{listing(programs)} did not run: a program keeps no connection open. "
+        "Add `process` to `commands.modes`."
+    ]
+
+
 def _finding(mode: ModeView, arm: str) -> str:
     baseline = mode.arms[0]
     compared = {
@@ -141,6 +157,10 @@ def _finding(mode: ModeView, arm: str) -> str:
     }
     if not compared:
         return f"{mode.title}, {arm} and {baseline} have no timed scenario in common."
+    if all(c.ci95_low is None for c in compared.values()):
+        return (
+            f"{mode.title}, one pair cannot tell {arm} from {baseline}. Raise `commands.repeats`."
+        )
     parts = []
     for word, winner in (("faster", arm), ("slower", baseline)):
         won = [f"{title} ({ratio(c.ratio)})" for title, c in compared.items() if c.winner == winner]
@@ -151,4 +171,4 @@ def _finding(mode: ModeView, arm: str) -> str:
         scenarios = plural(undecided, "scenario")
         return f"{mode.title}, no difference between {arm} and {baseline} shows in {scenarios}."
     rest = f" No difference shows in {plural(undecided, 'other scenario')}." if undecided else ""
-    return f"{mode.title}, against {baseline}, {arm} is {', and '.join(parts)}.{rest}"
+    return f"{mode.title}, going by {arm} ÷ {baseline}, {arm} is {', and '.join(parts)}.{rest}"

@@ -260,10 +260,10 @@ def _compile_mends(home: Path) -> None:
     with tempfile.TemporaryDirectory(dir=home) as scratch:
         classes = Path(scratch, _MENDS)
         jars = os.pathsep.join(map(str, home.glob("lib/*.jar")))
-        command = [_java(), "-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none"]
-        command += ["-cp", jars, "-d", classes, *workflow_file("envs/iotdb").glob("*.java")]
-        if subprocess.run(command).returncode:
-            raise Unavailable("this needs Java's compiler: install a JDK, and not only a JRE")
+        sources = workflow_file("envs/iotdb").glob("*.java")
+        compiler = ["-m", "jdk.compiler/com.sun.tools.javac.Main", "-proc:none"]
+        if subprocess.run([_java(), *compiler, "-cp", jars, "-d", classes, *sources]).returncode:
+            raise Unavailable("cannot compile envs/iotdb. It needs a JDK, and not only a JRE.")
         classes.rename(home / _MENDS)
 
 

@@ -1,5 +1,6 @@
 """What the backends on a server share: one database and one account for each load."""
 
+import logging
 import platform
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from gatebench.config.tables import BackendChoice
 from gatebench.core.files import write_text
@@ -19,6 +20,8 @@ from gatebench.tables.access import Access
 from gatebench.tables.backends.base import SCRATCH_PREFIX, Backend
 from gatebench.tables.names import holds_folder, server_folder
 from gatebench.tables.snapshot import Snapshot
+
+logger = logging.getLogger(__name__)
 
 # Ends the name of an account that may insert.
 _WRITER = "_w"
@@ -40,7 +43,7 @@ class ServerBackend(Backend):
         folder.mkdir(parents=True, exist_ok=True)
         # A release may be unable to read another's files.
         data = folder / version.replace(" ", "-")
-        with FileLock(folder / "turn.lock"), open_server(choice.backend, choice, data) as server:
+        with _our_turn(folder / "turn.lock"), open_server(choice.backend, choice, data) as server:
             backend = cls(choice, root, server.endpoint, version)
             backend._drop_leftovers()
             yield backend
@@ -104,3 +107,12 @@ class ServerBackend(Backend):
     @abstractmethod
     def _remove(self, location: str) -> None:
         """Drop both, if they exist. Refuses what gatebench did not mark."""
+
+
+def _our_turn(lock_file: Path) -> AcquireReturnProxy:
+    lock = FileLock(lock_file)
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        logger.warning("Waiting for another gatebench job that is using this server.")
+        return lock.acquire()

@@ -10,7 +10,7 @@ from typing import Literal
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from gatebench.tables.backends.session import refuse
 from gatebench.tables.failures import CommandError

@@ -80,7 +80,7 @@ class Translator:
                 total, mean = (None, None) if kind == "STRING" else islice(cells, 2)
                 if filled and kind == "BOOLEAN":
                     low, high = bool(low), bool(high)
-                if filled and kind != "STRING":
+                if total is not None and mean is not None:
                     total, mean = (float if kind == "DOUBLE" else int)(total), float(mean)
                 yield *entity, field, filled, rows - filled, low, high, first, last, total, mean
 
