@@ -87,6 +87,7 @@ def test_names_and_errors_stay_text(tmp_path, served, visit):
     page = drawn(visit(served))
     table = page.locator("section[data-dataset] table").first
     assert column(table) == [HOSTILE, "__proto__"]
+    page.get_by_text("Skipped: c").click()
     assert f"c: {HOSTILE}" in page.locator("#verdict").inner_text()
     assert page.locator("section[data-dataset] .chart svg").count() == 2
 

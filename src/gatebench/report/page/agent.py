@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gatebench.agent.analysis import Attempt
-from gatebench.report.agent import AgentView, NothingRan, PairView
+from gatebench.report.agent import AgentView, NothingRan
 from gatebench.report.agent_transcript import Transcript, read_transcript
 from gatebench.report.page.intervals import Estimate, ratio_spec, share_spec
 from gatebench.report.page.parts import Additions, address, chart, fragment
@@ -42,7 +42,7 @@ def enrich(view: AgentView | NothingRan, details: Prose) -> Additions:
     if isinstance(view, NothingRan):
         return Additions(standing="notice")
     _add_charts(view, details)
-    pairs = _chosen(view.pairs)
+    pairs = _chosen(view)
     details.add_section("Trials", 3).add(fragment("agent_trials", view=view, pairs=pairs))
     _link_examples(details, pairs)
 
@@ -64,14 +64,15 @@ def enrich(view: AgentView | NothingRan, details: Prose) -> Additions:
     return Additions(panels, standing="notice" if view.skipped or view.unresolved else "")
 
 
-def _chosen(views: Sequence[PairView]) -> list[Pair]:
+def _chosen(view: AgentView) -> list[Pair]:
     """Failures are the last to be left out. Pairs of a task stay together, and compress well."""
     pairs = [
-        Pair(view.pair_id, view.task, next(iter(view.arms.values())).round_number, view.arms)
-        for view in views
+        Pair(pair.pair_id, pair.task, next(iter(pair.arms.values())).round_number, pair.arms)
+        for pair in view.pairs
     ]
     kept = sorted(pairs, key=lambda pair: pair.solved)[:MOST_PAIRS]
-    return sorted(kept, key=lambda pair: (pair.id, pair.round))
+    tasks = [task.id for task in view.tasks]
+    return sorted(kept, key=lambda pair: (tasks.index(pair.task), pair.id, pair.round))
 
 
 def _transcript(attempt: Attempt) -> Transcript | None:
@@ -92,15 +93,10 @@ def _link_examples(details: Prose, pairs: Sequence[Pair]) -> None:
 
 
 def _add_charts(view: AgentView, details: Prose) -> None:
-    rounds = "in the first round", "after retries"
-    charts = [
-        ("Accuracy in the first round", f"Accuracy {rounds[0]}", _shares(view, retried=False)),
-        ("After retries", f"Accuracy {rounds[1]}", _shares(view, retried=True)),
-    ]
-    for heading, title, shares in charts:
+    for heading, retried in (("Accuracy in the first round", False), ("After retries", True)):
+        shares = _shares(view, retried=retried)
         for section in details.find(heading, 3) if shares else ():
-            spec = share_spec(shares, title, "Successes among judged trials, with 95% intervals.")
-            section.add(chart(title, spec), position=1)
+            section.add(chart(heading, share_spec(shares)), position=1)
     for section in details.find("Time", 3):
         first, second = view.arms
         title = f"Time of {second} against {first}"

@@ -20,7 +20,7 @@ from gatebench.tables.commands.records import Cell, Metadata, Result
 Place = tuple[str, str, str]
 
 
-def enrich(view: CommandsView, details: Prose) -> Additions:
+def enrich(view: CommandsView, details: Prose, *, served: bool) -> Additions:
     about = view.metadata
     calls, history = _read_calls(Path(about.kept_as)), _read_history(about)
     panels: dict[str, Markup] = {}
@@ -38,6 +38,7 @@ def enrich(view: CommandsView, details: Prose) -> Additions:
                 panels[address("command", *place)] = fragment(
                     "commands_cell",
                     about=about,
+                    served=served,
                     mode=mode,
                     row=row,
                     entry=entry,

@@ -46,6 +46,8 @@ def render_page(
             Prose(markdown.render(f"{suite}/{part}.md.j2", view=view), prefix, figures)
             for part, prefix in (("summary", f"summary-{suite}"), ("details", suite))
         )
+        if suite == "graph":
+            graph.fold_skipped(view, summaries[suite])
         added = _enrich(suite, view, details[suite], records)
         panels |= added.panels
         systems += added.systems
@@ -61,7 +63,8 @@ def render_page(
         standings=standings,
         records=records,
         notices=notices,
-        summaries=summaries,
+        # A failed gate comes first.
+        summaries=sorted(summaries.items(), key=lambda item: standings[item[0]] != "failed"),
         details=details,
         style=Markup((_ASSETS / "page.css").read_text(encoding="utf-8")),
         scripts=[(Markup(script), _hash(script)) for script in scripts],
@@ -74,7 +77,9 @@ def render_page(
 def _enrich(suite: str, view: Any, details: Prose, records: Records | None) -> Additions:
     if suite == "graph" and records:
         return graph.enrich(view, details, records)
-    return (commands.enrich if suite == "commands" else agent.enrich)(view, details)
+    if suite == "commands":
+        return commands.enrich(view, details, served=bool(records and records.served))
+    return agent.enrich(view, details)
 
 
 def _packs(panels: Mapping[str, str]) -> list[dict[str, object]]:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from gatebench.graph.kept import Run
 from gatebench.graph.result import speedups
-from gatebench.report.formats import ratio
+from gatebench.report.formats import listing, ratio
 from gatebench.report.graph import GraphView
 from gatebench.report.graph_dataset import DatasetView, RowView
 from gatebench.report.page.graph_history import (
@@ -58,6 +58,18 @@ def enrich(view: GraphView, details: Prose, records: Records) -> Additions:
         runs = {run.file: run for run in lineage.sources.values()}.values()
         panels |= {address("file", run.file.name): _file_panel(run) for run in runs}
     return Additions(panels, systems, "passed" if view.verdict.passed else "failed")
+
+
+def fold_skipped(view: GraphView, summary: Prose) -> None:
+    """How to get each absent system is long, and would push the other verdicts off the screen."""
+    if view.skipped:
+        names = dict.fromkeys(name for names in view.skipped.values() for name in names)
+        section = summary.sections[-1]
+        # The summary ends with the line "Skipped:" and a list.
+        del section.blocks[-2]
+        opening = Markup("<details><summary>Skipped: {}</summary>").format(listing(list(names)))
+        section.add(opening, position=-1)
+        section.add(Markup("</details>"))
 
 
 def _link_cells(table: Table, dataset: DatasetView) -> None:

@@ -17,9 +17,13 @@ def ratio_spec(estimates: Sequence[Estimate], title: str, subtitle: str) -> dict
     x = {
         "title": "ratio (log scale)",
         "scale": {"type": "log", "nice": False, "padding": 14},
-        "axis": {"tickCount": 5, "labelExpr": "format(datum.value, ',.3~r') + '×'"},
+        "axis": {
+            "tickCount": 5,
+            "labelSeparation": 8,
+            "labelExpr": "format(datum.value, ',.3~r') + '×'",
+        },
     }
-    spec = _rows(estimates, title, subtitle, x)
+    spec = _rows(estimates, x) | {"title": {"text": title, "subtitle": subtitle}}
     parity = {
         "data": {"values": [{"value": 1}]},
         "mark": {"type": "rule", "strokeDash": [5, 3], "color": "#888"},
@@ -28,27 +32,24 @@ def ratio_spec(estimates: Sequence[Estimate], title: str, subtitle: str) -> dict
     return spec | {"layer": [parity, *spec["layer"]]}
 
 
-def share_spec(estimates: Sequence[Estimate], title: str, subtitle: str) -> dict[str, Any]:
+def share_spec(estimates: Sequence[Estimate]) -> dict[str, Any]:
     x = {"title": None, "scale": {"domain": [0, 1]}, "axis": {"format": "%", "tickCount": 5}}
-    return _rows(estimates, title, subtitle, x)
+    return _rows(estimates, x)
 
 
-def _rows(
-    estimates: Sequence[Estimate], title: str, subtitle: str, x: dict[str, Any]
-) -> dict[str, Any]:
+def _rows(estimates: Sequence[Estimate], x: dict[str, Any]) -> dict[str, Any]:
     arms = list(dict.fromkeys(estimate["arm"] for estimate in estimates))
-    rows = {estimate["row"] for estimate in estimates}
+    rows = list(dict.fromkeys(estimate["row"] for estimate in estimates))
     x = x | {"type": "quantitative"}
-    by_arm = {"field": "arm", "sort": arms}
+    by_arm = {"field": "arm", "type": "nominal", "sort": arms}
     legend = {"title": None} if len(arms) > 1 else None
     place = {
-        "y": {"field": "row", "sort": None, "title": None, "axis": {"ticks": False}},
+        "y": {"field": "row", "type": "nominal", "scale": {"domain": rows}, "title": None},
         "yOffset": by_arm,
         "color": by_arm | {"legend": legend},
     }
     tooltip = [{"field": name, "format": ".3~r"} for name in ("value", "low", "high")]
     return {
-        "title": {"text": title, "subtitle": subtitle},
         "data": {"values": list(estimates)},
         "height": len(rows) * (10 + 10 * len(arms)),
         "layer": [

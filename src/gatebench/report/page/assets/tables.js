@@ -45,7 +45,8 @@ function makeSortable(root) {
     const rows = [...(table.tBodies[0]?.rows ?? [])];
     if (!table.tHead.textContent.trim()) table.tHead.hidden = true;
     if (table.tHead.hidden || rows.length < 2) continue;
-    if (isFooter(rows.at(-1))) table.createTFoot().append(rows.at(-1));
+    const footers = rows.slice(rows.findLastIndex((row) => !isFooter(row)) + 1);
+    if (footers.length) table.createTFoot().append(...footers);
     for (const header of table.tHead.rows[0].cells) {
       const button = Object.assign(document.createElement("button"), { type: "button" });
       button.append(...header.childNodes);

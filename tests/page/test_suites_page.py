@@ -1,0 +1,166 @@
+"""The commands and agent suites on DuckDB, with a scripted model whose output is hostile."""
+
+import csv
+from contextlib import chdir, closing
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from agent.scripted_provider import KEY, QUOTA, Call, Provider, Refuse, Say
+from agent.study import RESULT, Study
+from gatebench.config import parse_config
+from gatebench.report.formats import figure
+from gatebench.report.markdown import build_views, render
+from gatebench.report.page import agent
+from gatebench.report.page.document import render_page
+from gatebench.report.page.live import Live
+from gatebench.tables.commands import plan
+from gatebench.tables.commands.gate import run_gate
+from gatebench.tables.commands.measure import run_measure
+from gatebench.tables.commands.result import write_result
+from page_support import (
+    HOSTILE,
+    PHONE,
+    column,
+    drawn,
+    fits_its_screen,
+    has_foreign_markup,
+    missing_from,
+    open_panel,
+)
+
+RESULTS = {"commands": ["results/commands/result.json"], "agent": [str(RESULT)]}
+RIGHT = '{"tables": ["series_a", "series_b", "series_c"]}'
+FORMULA = f"=1+1 {HOSTILE}"
+WRONG = f"SELECT 0 AS n /* {HOSTILE} */"
+TABLES = {"points": 10, "arms": [{"name": "sql", "commands": {"count": WRONG}}, "fs"]}
+
+
+def model(fs_endings):
+    """`sql` is always right. `fs` ends its trials in these ways, in turn."""
+    endings = iter(fs_endings)
+
+    def answer(request):
+        sql = "SQL" in request.body["tools"][0]["function"]["description"]
+        if not request.outputs:
+            return Call("SHOW TABLES" if sql else "ls")
+        if sql and len(request.outputs) == 1:
+            return Call(f"SELECT '{HOSTILE}' AS said, repeat('x', 5000) AS filler")
+        return Say(RIGHT) if sql else next(endings)
+
+    return answer
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("suites")
+    with chdir(folder), closing(Provider()) as provider, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENAI_API_KEY", KEY)
+        refusal = Refuse(400, "bad_request", FORMULA)
+        provider.script = model([Say(RIGHT), Say(FORMULA), refusal, QUOTA, *[Say(RIGHT)] * 2])
+        setup = {"client": "openai", "model": HOSTILE, "base_url": provider.url}
+        Study(TABLES, tasks="D01", repeats=4, **setup).run().retry().result()
+
+        commands = {"modes": "connection", "scenarios": ["point", "count"], "repeats": 6}
+        config = parse_config({"tables": TABLES, "commands": commands})
+        order = plan.Order(**plan.order_for(config.seed, config.tables, config.commands))
+        run_gate(order, plan.GATE)
+        for _ in range(2):
+            run_measure(order, plan.GATE, plan.MEASURE)
+            write_result(order, plan.MEASURE, plan.FOLDER)
+    return folder
+
+
+@pytest.fixture
+def views(project, monkeypatch):
+    monkeypatch.chdir(project)
+    return build_views(RESULTS)
+
+
+@pytest.fixture
+def open_page(views, tmp_path, visit):
+    def opened(address=""):
+        (tmp_path / "page.html").write_bytes(render_page(views, None))
+        return drawn(visit((tmp_path / "page.html").as_uri() + address))
+
+    return opened
+
+
+def test_a_command_leads_to_its_text_samples_and_history(views, open_page):
+    page = open_page()
+    assert missing_from(page, render("report.md.j2", views=views)) == []
+    assert "Gate failed: 1 wrong answer" in page.locator("#verdict .failed").inner_text()
+    assert page.locator("#commands .chart .mark-symbol.role-mark path").count() == 1
+
+    entry = views["commands"].modes[0].rows[1].entries[1]
+    panel = open_panel(page.locator("a[href='#command/connection/point/fs']"))
+    assert f"{figure(entry.timing.median_ms)} ms" in panel.inner_text()
+    assert panel.locator(".mark-symbol.role-mark path").count() == 6
+    assert len(column(panel.locator("table"))) == 2
+    assert Path(panel.get_by_text("results.csv").get_attribute("href").removeprefix("../")).exists()
+    page.keyboard.press("Escape")
+
+    panel = open_panel(page.locator("#commands td.void a"))
+    assert WRONG in panel.inner_text()
+    assert panel.locator(".facts, .chart").count() == 0
+    assert not has_foreign_markup(page)
+
+
+def test_a_trial_leads_to_both_transcripts_side_by_side(open_page):
+    page = open_page()
+    pairs = page.locator("#pairs")
+    assert len(column(pairs)) == 6
+    page.locator("select[name=round]").select_option("2")
+    assert column(pairs, 2) == ["success"] * 2
+    page.locator("select[name=round]").select_option("")
+    page.locator("select[name=status]").select_option("invalid_answer")
+    assert page.locator("output").inner_text() == "1"
+
+    sql, fs = open_panel(pairs.locator("a:visible")).locator(".arms > section").all()
+    assert sql.locator(".command").first.inner_text() == "SHOW TABLES"
+    assert HOSTILE in sql.locator(".output").last.inner_text()
+    assert "more characters in the trial's folder" in sql.inner_text()
+    assert fs.locator(".answer").inner_text() == FORMULA
+    assert sql.bounding_box()["y"] == fs.bounding_box()["y"]
+    assert not has_foreign_markup(page)
+    page.set_viewport_size(PHONE)
+    page.evaluate("dispatchEvent(new Event('resize'))")
+    assert fits_its_screen(drawn(page))
+
+
+def test_a_failed_gate_comes_before_the_other_verdicts(views):
+    page = render_page(dict(reversed(views.items())), None).decode()
+    assert page.index('id="summary-commands') < page.index('id="summary-agent')
+
+
+def test_a_providers_error_stays_text_in_markdown_and_csv(views):
+    with Path("results/agent/trials.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert any(FORMULA in row["detail"] for row in rows)
+    assert [cell for row in rows for cell in row.values() if cell.startswith("=")] == []
+    tokens = MarkdownIt().enable("table").parse(render("report.md.j2", views=views))
+    parts = [part for token in tokens for part in token.children or ()]
+    assert any(FORMULA in part.content for part in parts if part.type == "text")
+    assert {part.content for part in parts if part.type == "html_inline"} == {"<code>", "</code>"}
+
+
+def test_a_page_too_small_for_every_pair_keeps_the_failures(views, monkeypatch):
+    monkeypatch.setattr(agent, "MOST_PAIRS", 3)
+    page = render_page(views, None).decode()
+    assert "This page holds 3 of 6 pairs" in page
+    assert page.count('<td class="failure">') + page.count('<td class="undecided">') == 3
+
+
+def test_result_files_without_their_folders_still_get_a_page(views, tmp_path, monkeypatch, visit):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "page.html").write_bytes(render_page(views, None))
+    page = visit(f"{(tmp_path / 'page.html').as_uri()}#trial/1/D01-01")
+    assert page.locator("dialog[open]").inner_text().count("transcript is missing") == 2
+
+
+def test_the_server_shows_each_suite_that_it_can_read(views, tmp_path):
+    (tmp_path / "half.json").write_text('{"tasks": ')
+    page = Live(tmp_path / "bench", RESULTS | {"agent": [tmp_path / "half.json"]}).page().decode()
+    assert "Fixed command results" in page
+    assert "The agent results are left out" in page
