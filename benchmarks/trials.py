@@ -110,6 +110,7 @@ def speed(project: Path, repeats: int) -> bool:
 
 
 def scale(project: Path, repeats: int) -> bool:
+    configure(project, agent={"application_repeats": 0})
     seconds_of([*SNAKEMAKE, "--until", "tables_load"], project)
     usual, large = measure(project, repeats), measure(project, 10 * repeats)
     rows, within = [], True

@@ -23,7 +23,8 @@ tasks:
     answer_schema: {type: number}
     query: SELECT max(level) FROM levels
 """
-AFTER_TRIALS = {"review_evidence", "agent_result", "report full", "report agent", "page"}
+RESULT = "results/agent/result.json"
+JUDGING = {"review_evidence", "agent_result"}
 
 
 class Model:
@@ -113,14 +114,14 @@ def life(tmp_path_factory):
         life.resumed = observe(project, model, project.run())
 
         project.environment = keyed | with_a_stricter_scorer(tmp_path_factory.mktemp("b"))
-        life.rescored = observe(project, model, project.run())
+        life.rescored = observe(project, model, project.run(RESULT))
 
         project.environment, model.out_of_quota = keyed, set()
         life.repaired = observe(project, model, project.run("--forcerun", "retry_pairs"))
 
         project.configure(agent={"model": "second"})
-        life.changed = observe(project, model, project.run())
-        life.planned_at_the_end = project.planned()
+        life.changed = observe(project, model, project.run(RESULT))
+        life.planned_at_the_end = project.planned(RESULT)
     finally:
         provider.close()
     return life
@@ -155,7 +156,7 @@ def test_quota_failures_are_retried_once_and_shown_apart(life):
 
 
 def test_a_changed_scorer_rescores_and_calls_no_model_though_a_retry_is_due(life):
-    assert (life.rescored.jobs, life.rescored.trials) == (AFTER_TRIALS, [])
+    assert (life.rescored.jobs, life.rescored.trials) == (JUDGING, [])
     assert life.rescored.kept == life.resumed.kept
     row = life.rescored.rows["peak-01-sql-r1"]
     assert (row["recorded_status"], row["status"]) == ("evidence_pending", "wrong_answer")
@@ -163,7 +164,7 @@ def test_a_changed_scorer_rescores_and_calls_no_model_though_a_retry_is_due(life
 
 def test_the_bare_command_repairs_exactly_the_failed_pairs(life):
     repaired = life.repaired
-    assert repaired.jobs == {"retry_pairs", *AFTER_TRIALS}
+    assert repaired.jobs == {"retry_pairs", *JUDGING, "report full", "report agent", "page"}
     assert sorted(repaired.trials) == [("A1", "fs"), ("A1", "sql")]
     assert life.resumed.kept.items() < repaired.kept.items()
     replaced = {slot["trial_id"]: slot["replacement_of"] for slot in repaired.retries["trials"]}
@@ -175,7 +176,7 @@ def test_the_bare_command_repairs_exactly_the_failed_pairs(life):
 
 def test_another_model_is_another_experiment(life):
     changed = life.changed
-    assert changed.jobs == {"agent_schedule", "run_pairs", "retry_pairs", *AFTER_TRIALS}
+    assert changed.jobs == {"agent_schedule", "run_pairs", "retry_pairs", *JUDGING}
     assert life.repaired.kept.items() < changed.kept.items()
     assert len(changed.trials) == len(changed.rows) == 4
     assert {row["round"][:4] for row in changed.rows.values()} == {"004-"}

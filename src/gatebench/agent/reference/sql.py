@@ -13,7 +13,7 @@ _ALL_COLUMNS = (
     "ORDER BY table_name, position"
 )
 _AUDIT = (
-    "SELECT count(*), count(DISTINCT device), min(time), max(time), "
+    "SELECT count(*), {devices}, min(time), max(time), "
     "count(*) - count(temperature), count(temperature) FROM {table}"
 )
 _SUMMARY = "count({0}), min({0}), max({0}), sum({0}), avg({0})"
@@ -46,7 +46,8 @@ class SqlReader(Reader):
         return f"{_select(table, only)} ORDER BY {identifier(table.time)} DESC LIMIT {count}"
 
     def audit(self, table: str) -> list[int]:
-        return [int(cell) for cell in self.ask(_AUDIT.format(table=table))[0]]
+        devices = DIALECTS[self.brief.backend].distinct_count(table, "device")
+        return [int(cell) for cell in self.ask(_AUDIT.format(table=table, devices=devices))[0]]
 
     def summaries(self, table: str, field: str) -> list[Record]:
         rows = self.ask(f"SELECT device, {_SUMMARY.format(field)} FROM {table} GROUP BY device")
