@@ -68,6 +68,11 @@ _JVM_OPTIONS = (
     "--add-opens=java.base/java.io=ALL-UNNAMED",
     "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
 )
+# A new JVM spends seconds on planning its first traversal, which must not count against a query's
+# timeout. So a server is ready once it has answered this one, which finds nothing.
+_FIRST_TRAVERSAL = (
+    "MATCH (a:Node {id: -1})-[:Edge*1..2]->(b) WITH DISTINCT a, b WHERE b <> a RETURN count(*)"
+)
 # Classes that are already parsed and verified. It holds no compiled code.
 _CLASS_ARCHIVE = "classes.jsa"
 _CLASS_ARCHIVE_TRAINING = (
@@ -177,7 +182,7 @@ class ManagedNeo4j(ManagedServer):
         if not password_file.exists():
             self._process.wait_until(lambda: self._replace_stock_password(password_file), "Neo4j")
         self.endpoint = self._endpoint(password_file.read_text(), "neo4j")
-        self._process.wait_until(lambda: _succeeds(self.endpoint, "RETURN 1"), "Neo4j")
+        self._process.wait_until(lambda: _succeeds(self.endpoint, _FIRST_TRAVERSAL), "Neo4j")
 
     def stop(self, grace_s: float = 60) -> None:
         if self._process is not None:

@@ -119,6 +119,8 @@ class Neo4j(Engine):
     def bind(self, text: str, start: int) -> Call:
         run, statement = self.db.run, self._statement(text)
         parameters = {"start": start} if "$start" in text else {}
+        # Planning on a new JVM can outlast the warm-up budget, and would then be the only sample.
+        run(self._statement(f"EXPLAIN {text}"), parameters).consume()
         return lambda: list(run(statement, parameters))
 
     def pages(self, text: str, start: int) -> int | None:
