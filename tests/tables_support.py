@@ -44,7 +44,7 @@ def awkward_snapshot():
     return Snapshot("works", [table])
 
 
-def psql_arm(**changes):
+def psql_arm():
     if shutil.which("psql") is None:
         missing("postgres", "there is no psql on PATH")
     return {
@@ -58,16 +58,15 @@ def psql_arm(**changes):
             "PGPASSWORD": "{password}",
             "PGDATABASE": "{database}",
         },
-        **changes,
     }
 
 
 class Suite:
-    """The stages that the rules call, on DuckDB, in one folder."""
+    """The stages that the rules call, in one folder."""
 
-    def __init__(self, folder, arms=("sql", "fs"), **commands):
+    def __init__(self, folder, arms=("sql", "fs"), tables=None, **commands):
         self.folder = folder
-        tables = TablesConfig(arms=list(arms))
+        tables = TablesConfig(arms=list(arms), **tables or {})
         method = CommandsConfig(**{"warmup": 1, "repeats": 3, "modes": ["connection"], **commands})
         self.order = Order(**order_for(7, tables, method))
         with chdir(folder):

@@ -14,6 +14,8 @@ from gatebench.config.tables import ArmConfig, BackendChoice
 from gatebench.core.errors import GatebenchError
 from gatebench.core.files import read_json, write_json
 from gatebench.servers import iotdb, postgres
+from gatebench.servers.access import probe
+from gatebench.servers.base import Unavailable
 from gatebench.tables.access import Access
 from gatebench.tables.backends import open_backend, open_session
 from gatebench.tables.backends.base import Backend
@@ -27,7 +29,7 @@ from gatebench.tables.names import access_file, holds_folder, receipt_file
 from gatebench.tables.snapshot import Snapshot
 from server_support import AWKWARD_FOLDER, PASSWORD_VARIABLE
 from support import Project, require_server
-from tables_support import HOSTILE_TAG, awkward_snapshot, psql_arm
+from tables_support import HOSTILE_TAG, Suite, awkward_snapshot, psql_arm
 
 SERVERS = ["postgres", "iotdb"]
 SNAPSHOT = awkward_snapshot()
@@ -290,25 +292,44 @@ def test_a_scratch_database_goes_with_its_block(loaded):
     assert not (holds_folder(loaded.name, loaded.root) / access.location).exists()
 
 
+def as_external(loaded):
+    endpoint = loaded.backend.endpoint
+    connection = {"host": endpoint.host, "port": endpoint.port, "user": endpoint.user}
+    connection["password_env"] = PASSWORD_VARIABLE
+    return {"backend": loaded.name, "server": "external", "connection": connection}
+
+
+@on_servers
+def test_a_wrong_password_is_a_notice_that_does_not_repeat_it(loaded, monkeypatch):
+    monkeypatch.setenv(PASSWORD_VARIABLE, "mistyped")
+    with pytest.raises(Unavailable, match=r"(?i)authentication failed.*PASSWORD") as notice:
+        probe(loaded.name, BackendChoice(**as_external(loaded)))
+    assert "mistyped" not in str(notice.value)
+
+
+@pytest.mark.parametrize("loaded", ["postgres"], indirect=True)
+def test_psql_is_an_arm_on_a_server_where_we_are_no_superuser(loaded, tmp_path, monkeypatch):
+    tables = as_external(loaded)
+    tables["connection"]["user"] = "tenant"
+    monkeypatch.setenv(PASSWORD_VARIABLE, "of-the-tenant")
+    with administrator(loaded) as run:
+        run("CREATE ROLE tenant LOGIN PASSWORD 'of-the-tenant'")
+        with pytest.raises(GatebenchError, match="needs CREATEDB and CREATEROLE"):
+            Suite(tmp_path, tables=tables)
+        run("ALTER ROLE tenant CREATEDB CREATEROLE")
+    suite = Suite(tmp_path, [psql_arm()], tables, modes=["process"], include_write=True).run()
+    assert list(suite.statuses("psql").values()) == ["measured"] * 11
+
+
 @on_servers
 def test_the_pipeline_on_an_external_server(loaded, tmp_path):
     endpoint = loaded.backend.endpoint
-    connection = {"host": endpoint.host, "port": endpoint.port, "user": endpoint.user}
-    arms = ["sql", "fs", *([psql_arm()] if loaded.name == "postgres" else [])]
     project = Project(
         tmp_path / "project",
         suites=["commands"],
-        tables={
-            "backend": loaded.name,
-            "server": "external",
-            "connection": connection | {"password_env": PASSWORD_VARIABLE},
-            "arms": arms,
-            "points": 30,
-        },
+        tables=as_external(loaded) | {"points": 30},
         commands={"warmup": 0, "repeats": 2, "include_write": True, "modes": ["connection"]},
     )
-    if loaded.name == "postgres":
-        project.configure(commands={"repeats": 1, "modes": ["process"]}, tables={"arms": arms[1:]})
     project.environment = {PASSWORD_VARIABLE: endpoint.password}
     printed = project.run("reports/commands.md")
 

@@ -105,6 +105,13 @@ class Dialect:
         """An aggregate: the field's first or last value that is not null."""
         raise NotImplementedError
 
+    def extremes(
+        self, table: TableSchema, field: str, value: str, *, of_subquery: bool
+    ) -> list[str]:
+        """Aggregates: the min and max of `value`, then the field's first and last."""
+        edges = [self.edge(table, field, last=last) for last in (False, True)]
+        return [f"min({value})", f"max({value})", *edges]
+
 
 def ordering(table: TableSchema, *, reverse: bool = False) -> str:
     """By time, then tags, with nulls last."""
@@ -192,6 +199,17 @@ class IotDbDialect(Dialect):
 
     def edge(self, table: TableSchema, field: str, *, last: bool) -> str:
         return f"{'last' if last else 'first'}({identifier(field)})"
+
+    def extremes(
+        self, table: TableSchema, field: str, value: str, *, of_subquery: bool
+    ) -> list[str]:
+        """Over a subquery, 2.0.1-beta finds no max below zero, and its `first` fails on nulls."""
+        if not of_subquery:
+            return super().extremes(table, field, value, of_subquery=False)
+        name = identifier(field)
+        when = f"CASE WHEN {name} IS NOT NULL THEN CAST({identifier(table.time)} AS INT64) END"
+        high = f"-min(-{value})" if table.type_of(field) == "DOUBLE" else f"max({value})"
+        return [f"min({value})", high, f"min_by({value}, {when})", f"max_by({value}, {when})"]
 
 
 DIALECTS: dict[str, Dialect] = {

@@ -79,7 +79,7 @@ class Translator:
                 filled, low, high, first, last = islice(cells, 5)
                 total, mean = (None, None) if kind == "STRING" else islice(cells, 2)
                 if filled and kind == "BOOLEAN":
-                    low, high = bool(low), bool(high)
+                    low, high, first, last = map(bool, (low, high, first, last))
                 if total is not None and mean is not None:
                     total, mean = (float if kind == "DOUBLE" else int)(total), float(mean)
                 yield *entity, field, filled, rows - filled, low, high, first, last, total, mean
@@ -93,24 +93,25 @@ class Translator:
         """A boolean counts as 0 or 1, so its sum is how many are true. Strings have no sum."""
         kind, name = self._table.type_of(field), identifier(field)
         value = f"CASE WHEN {name} THEN 1 WHEN NOT {name} THEN 0 END" if kind == "BOOLEAN" else name
-        edges = [self._dialect.edge(self._table, field, last=last) for last in (False, True)]
+        extremes = self._dialect.extremes(self._table, field, value, of_subquery=self._is_cut())
         sums = [] if kind == "STRING" else [f"sum({value})", f"avg({value})"]
-        return [f"count({name})", f"min({value})", f"max({value})", *edges, *sums]
+        return [f"count({name})", *extremes, *sums]
 
     def _by_tags(self, verb: str) -> str:
         return f" {verb} BY {identifiers(self._table.tags)}" if self._table.tags else ""
 
     def _source(self) -> str:
         """The rows that an aggregate covers: those that `cat` would print."""
-        if self._arguments.limit is None and not self._arguments.offset:
-            return self._filtered()
-        return f"(SELECT * FROM {self._window()}) AS chosen"
+        return f"(SELECT * FROM {self._window()}) AS chosen" if self._is_cut() else self._filtered()
+
+    def _is_cut(self) -> bool:
+        return self._arguments.limit is not None or bool(self._arguments.offset)
 
     def _window(self, *, reverse: bool = False) -> str:
         limit, offset = self._arguments.limit, self._arguments.offset
         return (
             f"{self._filtered()} ORDER BY {ordering(self._table, reverse=reverse)}"
-            + ("" if limit is None else f" LIMIT {limit}")
+            + (f" LIMIT {limit}" if limit else "")
             + (f" OFFSET {offset}" if offset else "")
         )
 
@@ -123,7 +124,7 @@ class Translator:
         if arguments.filters:
             joint = " AND " if arguments.tag_match == "all" else " OR "
             conditions.append(f"({joint.join(map(self._condition, arguments.filters))})")
-        if arguments.limit == 0:  # To IoTDB 2.0.1-beta, LIMIT 0 means no limit.
+        if arguments.limit == 0:  # IoTDB 2.0.1-beta takes LIMIT 0 for no limit, or fails.
             conditions.append("1 = 0")
         where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
         return identifier(self._table.name) + where
