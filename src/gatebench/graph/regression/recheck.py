@@ -63,7 +63,7 @@ def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
 def _measure_again(
     order: RecheckOrder, current: GraphResult, suspects: list[Cell]
 ) -> tuple[dict[Cell, Outcome], list[str]]:
-    more = {key: value * _EFFORT for key, value in order.sampling.model_dump().items()}
+    more = {key: getattr(order.sampling, key) * _EFFORT for key in Sampling.model_fields}
     sampling, oracle = order.sampling.model_copy(update=more), Oracle.read(order.oracle)
     again: dict[Cell, Outcome] = {}
     troubles = []
