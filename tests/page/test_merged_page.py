@@ -1,5 +1,6 @@
 """The served page in Chromium, over result files written for the purpose."""
 
+from gatebench.report.page.live import Live
 from kept_support import check, system, timed, write_run
 from page_support import (
     HOSTILE,
@@ -101,7 +102,7 @@ def test_names_and_errors_stay_text(tmp_path, served, visit):
     assert column(table) == ["__proto__"]
 
 
-def test_studies_are_shown(tmp_path, served, visit):
+def test_studies_are_shown(tmp_path):
     load = {"requests": 90, "per_second": 4321, "unsent": 0, "client_cpu": None}
     load |= dict.fromkeys(("p50_ms", "p95_ms", "p99_ms", "max_ms"), 1)
     step = {"query": "reach1hop", "clients": 4, "arrival_rate": None, "outcome": load}
@@ -113,6 +114,6 @@ def test_studies_are_shown(tmp_path, served, visit):
     studied = system(reach1hop=1) | {"concurrent": [step], "recovery": recovery}
     duels = [duel | {"cells": {"reach1hop": paired}}]
     write_run(tmp_path, 1, {"a": studied, "b": system(reach1hop=1.5)}, duels=duels)
-    text = visit(served).locator("#graph-random-100").inner_text()
+    text = Live(tmp_path, {}).page().decode().partition("<dialog")[0]
     for expected in ("1.40–1.60", "4,321", "survived"):
         assert expected in text

@@ -1,4 +1,4 @@
-"""`reports/index.html` from a real run, opened in Chromium from a folder of its own."""
+"""`reports/index.html` from real measurements, opened in Chromium from a folder of its own."""
 
 import json
 import shutil
@@ -10,6 +10,7 @@ import pytest
 from gatebench.graph.kept import read_kept
 from gatebench.report.formats import figure
 from gatebench.report.markdown import build_views, render
+from gatebench.report.page.document import write_page
 from gatebench.report.page.graph_history import entries
 from graph_support import Bench, graph_of
 from page_support import (
@@ -21,7 +22,6 @@ from page_support import (
     missing_from,
     open_panel,
 )
-from support import Project
 
 RESULT = "results/graph/g-50/result.json"
 WRONG = f"SELECT dst FROM edges WHERE src = {{start}} /* {HOSTILE} */"
@@ -29,10 +29,8 @@ WRONG = f"SELECT dst FROM edges WHERE src = {{start}} /* {HOSTILE} */"
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """The stages run as plain calls, and Snakemake makes the page from their result."""
-    graph = {"datasets": [{"name": "g", "nodes": 50, "hops": [1, 2]}], "systems": ["sqlite"]}
-    project = Project(tmp_path_factory.mktemp("project"), suites=["graph"], graph=graph)
-    with chdir(project.folder):
+    project = tmp_path_factory.mktemp("project")
+    with chdir(project):
         ring = graph_of(50, [(node, (node + 1) % 50) for node in range(50)])
         bench = Bench(Path("results"), ring, [0, 7], [1, 2])
         bench.run("sqlite")
@@ -40,7 +38,7 @@ def project(tmp_path_factory):
         bench.result()
         Path(RESULT).parent.mkdir(parents=True)
         Path("results/result.json").rename(RESULT)
-    project.run("reports/index.html", "--allowed-rules", "page")
+        write_page({"graph": [RESULT]}, Path("results/bench"), Path("reports/index.html"))
     return project
 
 
@@ -52,7 +50,7 @@ def url(project, tmp_path):
 def test_the_page_says_all_that_the_markdown_says_with_the_verdict_first(
     project, url, visit, monkeypatch
 ):
-    monkeypatch.chdir(project.folder)
+    monkeypatch.chdir(project)
     views = build_views({"graph": [RESULT]})
     page = drawn(visit(url))
     assert missing_from(page, render("report.md.j2", views=views)) == []

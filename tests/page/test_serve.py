@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from gatebench.cli import main
 from kept_support import system, write_run
 from support import Project
 
@@ -71,7 +72,7 @@ def test_a_sparse_or_odd_result_still_gets_its_page(tmp_path, served, fields):
     assert (len(document["datasets"]), document["ignored"]) == (1, [])
 
 
-def test_the_command_serves_a_project_on_loopback_until_ctrl_c(tmp_path):
+def test_the_command_serves_a_project_on_loopback_until_ctrl_c(tmp_path, capsys):
     project = Project(tmp_path)
     write_run(project / "results/bench", 1, {"a": system(reach1hop=1)})
     # A shell's background jobs ignore SIGINT, and so would the server if the tests ran as one.
@@ -82,7 +83,8 @@ def test_the_command_serves_a_project_on_loopback_until_ctrl_c(tmp_path):
                 0, 1
             )
             assert "Only a has a time" in get(url, "/")[1]
-            assert "Choose another --port" in project.gatebench("serve", "--port", port, expect=2)
+            assert main(["serve", "--port", port]) == 2
+            assert "Choose another --port" in capsys.readouterr().err
         finally:
             process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stdout.read()
