@@ -12,6 +12,8 @@ from gatebench.graph.host import Timed
 from gatebench.graph.outcomes import Measured
 from gatebench.graph.ranking import rank
 from gatebench.graph.series import Series
+from gatebench.report.graph_dataset import dataset_view
+from gatebench.report.graph_findings import findings
 from graph_support import Bench
 from support import require_server
 
@@ -104,3 +106,15 @@ def test_a_winner_must_be_clear_of_both_the_intervals_and_the_drift(other, inter
         "a": Measured(median_ms=1, ci95_ms=(0.99, 1.01)),
     }
     assert rank(timings).leaders == leaders
+
+
+@pytest.mark.parametrize(("percent", "warned"), [(5, False), (80, True)])
+def test_the_findings_warn_of_a_busy_machine(tmp_path, monkeypatch, percent, warned):
+    monkeypatch.setattr("psutil.cpu_percent", lambda interval: percent)
+    bench = Bench(tmp_path, generate("random", 60, 3, 1), [5], [1])
+    target = bench.target("sqlite")
+    bench.load(target)
+    bench.gate(target)
+    bench.measure(target)
+    first = findings(dataset_view(bench.result(), tmp_path / "result.json"))[0]
+    assert ("other work used up to 80% of its cores" in first) == warned

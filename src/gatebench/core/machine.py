@@ -29,6 +29,11 @@ def describe_machine() -> dict[str, str | int | float | None]:
     }
 
 
+def busy_share() -> float:
+    """The share of all cores that is in use. Ask before starting anything."""
+    return round(psutil.cpu_percent(interval=0.2) / 100, 2)
+
+
 def _cpu_model() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     found = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from gatebench.config.graph import Sampling
 from gatebench.core.files import atomic
-from gatebench.core.machine import describe_machine, utc_now
+from gatebench.core.machine import busy_share, describe_machine, utc_now
 from gatebench.graph.gate import from_start, safest_first, spared_by, starts_of
 from gatebench.graph.host import Connected, Host
 from gatebench.graph.oracle import Oracle
@@ -47,8 +47,9 @@ def run_measure(
     gate = GateReceipt.read(gate_file)
     refused = {k: c.verdict for k, c in gate.cells.items() if not isinstance(c.verdict, Passed)}
     receipt = MeasureReceipt(failure=gate.failure, cells=refused, integrity=gate.integrity)
-    samples = SAMPLES.empty_table()
+    samples, busy = SAMPLES.empty_table(), None
     if len(refused) < len(gate.cells):
+        busy = busy_share()
         try:
             with open_session(target, query_timeout_s) as session:
                 measurement = Measurement(
@@ -66,7 +67,8 @@ def run_measure(
             note_for_retry(receipt_file, trouble)
     with atomic(receipt_file.with_suffix(".parquet")) as scratch:
         pq.write_table(samples, scratch)
-    receipt = receipt.model_copy(update={"measured_at": utc_now(), "machine": describe_machine()})
+    setting = {"measured_at": utc_now(), "machine": describe_machine(), "busy_share": busy}
+    receipt = receipt.model_copy(update=setting)
     receipt.write(receipt_file)
     return receipt
 

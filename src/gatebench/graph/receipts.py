@@ -81,3 +81,4 @@ class MeasureReceipt(Receipt):
     unchecked: str | None = None
     measured_at: str | None = None
     machine: dict[str, str | int | float | None] = {}
+    busy_share: float | None = None

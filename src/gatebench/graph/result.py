@@ -198,6 +198,7 @@ def _system_result(
         server=entrant.server,
         host=str(measure.machine["host"]),
         measured_at=measure.measured_at,
+        busy_share=measure.busy_share,
         store_bytes=load.store_bytes if own_load else None,
         cold_connection_ms=measure.cold_connection_ms,
         preparation=measure.preparation,

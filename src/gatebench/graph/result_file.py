@@ -47,6 +47,8 @@ class SystemResult(Record):
     server: str | None = None
     host: str | None = None
     measured_at: str | None = None
+    # The share of the machine's cores that other work was using when timing began.
+    busy_share: float | None = None
     store_bytes: int | None = None
     cold_connection_ms: float | None = None
     preparation: str | None = None

@@ -12,6 +12,8 @@ from gatebench.report.formats import listing, plural, ratio
 from gatebench.report.graph_dataset import DatasetView
 from gatebench.report.graph_studies import recovery_sentence
 
+_BUSY_SHARE = 0.4
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -66,7 +68,7 @@ def findings(dataset: DatasetView) -> list[str]:
     for label, ranking in dataset.rankings.items():
         alone = len(ranking.leaders) == 1 and ranking.runner_up is None
         groups.setdefault((tuple(sorted(ranking.leaders)), alone), {})[label] = ranking
-    sentences = []
+    sentences = _busy_warning(dataset)
     for (leaders, alone), rankings in groups.items():
         queries = listing(list(rankings))
         if alone:
@@ -82,6 +84,16 @@ def findings(dataset: DatasetView) -> list[str]:
             sentences.append(f"{leaders[0]} is fastest at {listing(leads)}.")
     sentences += [duel.sentence for duel in dataset.duels]
     return sentences + list(map(recovery_sentence, dataset.recoveries))
+
+
+def _busy_warning(dataset: DatasetView) -> list[str]:
+    shares = {row.name: row.system.busy_share or 0 for row in dataset.rows if row.timings}
+    if not (busy := [name for name, share in shares.items() if share >= _BUSY_SHARE]):
+        return []
+    return [
+        f"The machine was busy: other work used up to {max(shares.values()):.0%} of its cores when "
+        f"the timing of {listing(busy)} began. Measure again before you quote these times."
+    ]
 
 
 def _problems(dataset: DatasetView) -> list[str]:
