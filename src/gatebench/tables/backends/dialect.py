@@ -156,7 +156,8 @@ class IotDbDialect(Dialect):
     types: ClassVar = {kind: kind for kind in get_args(DataType)}
     catalog_help = (
         "SHOW TABLES lists the tables. DESC followed by a table's name gives its columns, with "
-        "type and category (TIME, TAG or FIELD)."
+        "type and category (TIME, TAG or FIELD). Release 2.0.1-beta has no WITH, and overlooks "
+        "DISTINCT in an aggregate: use a subquery with GROUP BY."
     )
     property_names = ("table_name", "ttl_ms", "status")
     # IoTDB has no SELECT without FROM.
