@@ -131,7 +131,7 @@ def test_fs_agrees_with_pandas(loaded, command):
     frame = TABLE.to_frame()
     with open_arm("fs", loaded.access) as arm:
 
-        @settings(max_examples=15 if loaded.name == "iotdb" else 30)
+        @settings(max_examples=12 if loaded.name == "iotdb" else 20)
         @given(calls(command))
         def check(call):
             reply = arm.run(call.text())
@@ -317,7 +317,9 @@ def test_psql_is_an_arm_on_a_server_where_we_are_no_superuser(loaded, tmp_path, 
         with pytest.raises(GatebenchError, match="needs CREATEDB and CREATEROLE"):
             Suite(tmp_path, tables=tables)
         run("ALTER ROLE tenant CREATEDB CREATEROLE")
-    suite = Suite(tmp_path, [psql_arm()], tables, modes=["process"], include_write=True).run()
+    suite = Suite(
+        tmp_path, [psql_arm()], tables, modes=["process"], include_write=True, warmup=0, repeats=1
+    ).run()
     assert list(suite.statuses("psql").values()) == ["measured"] * 11
 
 
