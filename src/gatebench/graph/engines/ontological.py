@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
 
+from gatebench.core.files import write_text
 from gatebench.graph.engines.base import Wording
 from gatebench.graph.engines.postgres import OnPostgres
 from gatebench.graph.model import Graph
@@ -20,6 +22,15 @@ SELECT og_create_type('bench', 'Edge', 'relation');
 SELECT og_add_property('bench', 'Node', 'nid', 'long');
 SELECT og_add_property('bench', 'Node', 'val', 'long');
 SELECT og_add_property('bench', 'Node', 'name', 'string')"""
+
+_PLAIN_INDEXES = """\
+SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid)
+FROM pg_index JOIN pg_class ON pg_class.oid = indrelid
+WHERE relnamespace = 'og_data'::regnamespace AND NOT indisunique"""
+
+# What og_check_integrity() reads.
+_CHECKED = ("og_data.og_adj", "og_data.og_edge", "og_data.og_node", "og_catalog.type")
+_CHECKSUM = "SELECT sum(hash_record_extended(stored, 0)) FROM {} AS stored"
 
 # A row of og_adj holds up to 256 of one node's neighbours in one direction.
 _ADJACENCY = """\
@@ -49,7 +60,13 @@ def _in_sql(cypher: str) -> str:
 
 
 class OntologicalStore(OnPostgres):
-    loading = "COPY into the engine's type tables, adjacency built in SQL; indexes on nid and val"
+    loading = (
+        "COPY into the engine's tables, adjacency built in SQL; "
+        "then the engine's own indexes, and one each on nid and val"
+    )
+    # og_check_integrity() takes longer than all the timing. The deep study's variants, which share
+    # one store, repeat it only if a row that it reads has changed since it last passed.
+    always_checks: ClassVar[bool] = False
 
     @cached_property
     def layout(self) -> Layout:
@@ -62,25 +79,13 @@ class OntologicalStore(OnPostgres):
     def load(self, graph: Graph) -> None:
         run = self.db.execute
         run(_SCHEMA)
-        at = self.layout
-        nodes, edges = f"og_data.n_{at.node_type}", f"og_data.e_{at.edge_type}"
-        internal = pa.array(graph.nodes["id"].to_numpy() + at.first_node)
-        self.copy_in(f"{nodes} (p_nid, p_val, p_name, id)", graph.nodes.append_column("", internal))
-        ends = {"src": graph.src + at.first_node, "dst": graph.dst + at.first_node}
-        numbered = pa.table({"id": np.arange(len(graph.edges)) + at.first_edge, **ends})
-        self.copy_in(f"{edges} (id, src, dst)", numbered)
-        run(f"INSERT INTO og_data.og_node (id, type_id) SELECT id, {at.node_type} FROM {nodes}")
-        run(
-            "INSERT INTO og_data.og_edge (id, type_id, src, dst) "
-            f"SELECT id, {at.edge_type}, src, dst FROM {edges}"
-        )
-        run(_ADJACENCY.format(edge_type=at.edge_type, direction="o", near="src", far="dst"))
-        run(_ADJACENCY.format(edge_type=at.edge_type, direction="i", near="dst", far="src"))
-        run(
-            "INSERT INTO og_data.og_id_alloc VALUES ($1, $2), ($3, $4) "
-            "ON CONFLICT (type_id) DO UPDATE SET next_id = excluded.next_id",
-            [at.node_type, len(graph.nodes) + 1, at.edge_type, len(graph.edges) + 1],
-        )
+        # The engine's indexes are built after the rows are in, as every other system's are.
+        indexes = run(_PLAIN_INDEXES).fetchall()
+        for name, _ in indexes:
+            run(f"DROP INDEX {name}")
+        self._fill(graph)
+        for _, definition in indexes:
+            run(definition)
         for key in ("nid", "val"):
             run("SELECT og_create_index('bench', 'Node', $1)", [key])
         run("VACUUM ANALYZE")
@@ -100,12 +105,39 @@ class OntologicalStore(OnPostgres):
         )
 
     def violations(self) -> list[str]:
-        found = self.db.execute("SELECT kind, detail FROM og_check_integrity()")
+        checksum = str([self.value(_CHECKSUM.format(table)) for table in _CHECKED])
+        passed = self.site.folder / "passed-integrity-check"
+        if not self.always_checks and passed.exists() and passed.read_text() == checksum:
+            return []
+        found = self.db.execute("SELECT kind, detail FROM og_check_integrity()").fetchall()
+        write_text(passed, "" if found else checksum)
         return [f"{kind}: {detail}" for kind, detail in found]
+
+    def _fill(self, graph: Graph) -> None:
+        run, at = self.db.execute, self.layout
+        nodes, edges = f"og_data.n_{at.node_type}", f"og_data.e_{at.edge_type}"
+        internal = pa.array(graph.nodes["id"].to_numpy() + at.first_node)
+        self.copy_in(f"{nodes} (p_nid, p_val, p_name, id)", graph.nodes.append_column("", internal))
+        registry = {"id": internal, "type_id": np.full(len(internal), at.node_type)}
+        self.copy_in("og_data.og_node (id, type_id)", pa.table(registry))
+        ends = {"src": graph.src + at.first_node, "dst": graph.dst + at.first_node}
+        numbered = pa.table({"id": np.arange(len(graph.edges)) + at.first_edge, **ends})
+        self.copy_in(f"{edges} (id, src, dst)", numbered)
+        typed = numbered.append_column("", pa.array(np.full(len(numbered), at.edge_type)))
+        self.copy_in("og_data.og_edge (id, src, dst, type_id)", typed)
+        run(_ADJACENCY.format(edge_type=at.edge_type, direction="o", near="src", far="dst"))
+        run(_ADJACENCY.format(edge_type=at.edge_type, direction="i", near="dst", far="src"))
+        run(
+            "INSERT INTO og_data.og_id_alloc VALUES ($1, $2), ($3, $4) "
+            "ON CONFLICT (type_id) DO UPDATE SET next_id = excluded.next_id",
+            [at.node_type, len(graph.nodes) + 1, at.edge_type, len(graph.edges) + 1],
+        )
 
 
 class Ontological(OntologicalStore):
     floor = _in_sql("RETURN 1 AS n")
+    floor_note = "like every og_cypher call, it commits a row to the engine's audit table"
+    always_checks = True
     relationship = ":Edge"
 
     def wording(self, query: Query) -> Wording:
@@ -127,4 +159,5 @@ class Ontological(OntologicalStore):
 class WithoutRewrite(Ontological):
     """Naming the relationship stops the compiler from turning paths into reachability."""
 
+    always_checks = False
     relationship = "r:Edge"

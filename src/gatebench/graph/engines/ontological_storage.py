@@ -33,6 +33,8 @@ class Reach(OntologicalStore):
 class Raw(Reach):
     """The storage path that a caller would choose: one expansion for one hop, else `og_reach`."""
 
+    always_checks = True
+
     def ids(self, query: Query) -> str:
         if query != Query("reach", 1):
             return super().ids(query)
@@ -57,6 +59,7 @@ class Csr(Reach):
     """A breadth-first search over arrays that each connection builds in its own memory."""
 
     function = "og_csr_reach({start}, 1, {hops})"
+    pages_unit = None
 
     def prepare(self) -> str | None:
         with self.without_timeout():

@@ -35,6 +35,8 @@ _INDEX = (
 
 class PgGraph(OnPostgres):
     loading = "COPY and indexes as for plain PostgreSQL; a key on edges; then graph.build()"
+    floor_note = "plain SQL, as are 1hop and prop_scan, because pgGraph answers only reachability"
+    # The index lives outside PostgreSQL's buffers.
     pages_unit = None
     session_settings = {
         "graph.memory_limit_mb": 8192,
@@ -52,10 +54,6 @@ class PgGraph(OnPostgres):
         ids = self._ids(query, self.site.nodes)
         probe = f"{self._ids(query, PROBE_ROWS)}\nLIMIT {PROBE_ROWS}"
         return Wording(ids, self.counting(ids), self.counting(probe))
-
-    def pages(self, text: str, start: int) -> int | None:
-        """The index lives outside PostgreSQL's buffers."""
-        return None
 
     def _ids(self, query: Query, rows: int) -> str:
         if query.kind in ("prop_scan", "out_edges"):

@@ -106,6 +106,8 @@ class OnPostgres(SqlEngine):
         return [Int8(start)] if self.parameter in text else None
 
     def pages(self, text: str, start: int) -> int | None:
+        if self.pages_unit is None:
+            return None
         explain = f"EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) {text}"
         plan = self.value(explain, *self.parameters(text, start) or ())[0]["Plan"]
         # The top node's figures include its children's.
