@@ -80,15 +80,11 @@ def _titled(title: str, points: list[Point]) -> dict[str, Any]:
 def _lines(points: list[Point], across: str, systems: list[str]) -> dict[str, Any]:
     ticks = sorted({int(point[across]) for point in points})
     logarithmic = across == "nodes" or ticks[-1] > _WIDE_RANGE * ticks[0] > 0
+    spacing: dict[str, Any] = {"type": "log"} if logarithmic else {"type": "linear", "zero": False}
     x = {
         "field": across,
         "type": "quantitative",
-        "scale": {
-            "type": "log" if logarithmic else "linear",
-            "zero": False,
-            "nice": False,
-            "padding": 18,
-        },
+        "scale": spacing | {"nice": False, "padding": 18},
         "axis": {"values": ticks, "format": ",d"},
     }
     y = {

@@ -162,6 +162,11 @@ def _notes(row: RowView) -> list[str]:
         notes.append(
             f"{row.name}, {listing(unsettled)}: the warm-up budget ended before times settled."
         )
+    if any(timing.probe_ms for _, timing in timings):
+        notes.append(
+            f"{row.name}: the ten-row figure is the same query, told to return ten rows at most. "
+            "The gap between the two is the cost of returning rows."
+        )
     if row.system.protocol_floor_ms is None:
         notes.append(f"{row.name}: no floor was timed.")
     elif row.system.floor_note:
