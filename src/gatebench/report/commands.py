@@ -14,6 +14,10 @@ _MODE_TITLES: dict[Mode, str] = {
     "connection": "On an open connection",
     "process": "One process per command",
 }
+_MODE_OPENINGS: dict[Mode, str] = {
+    "connection": "On an open connection",
+    "process": "With one process per command",
+}
 _MODE_NOTES: dict[Mode, str] = {
     "connection": "What the interface costs: parsing the command and checking that it only reads, "
     "the query, and printing the rows as CSV.",
@@ -148,7 +152,7 @@ def _left_out(metadata: Metadata) -> list[str]:
 
 
 def _finding(mode: ModeView, arm: str) -> str:
-    baseline = mode.arms[0]
+    baseline, opening = mode.arms[0], _MODE_OPENINGS[mode.mode]
     compared = {
         row.title: entry.comparison
         for row in mode.rows
@@ -156,19 +160,21 @@ def _finding(mode: ModeView, arm: str) -> str:
         if entry.arm == arm and entry.comparison is not None
     }
     if not compared:
-        return f"{mode.title}, {arm} and {baseline} have no timed scenario in common."
+        return f"{opening}, {arm} and {baseline} have no timed scenario in common."
     if all(c.ci95_low is None for c in compared.values()):
-        return (
-            f"{mode.title}, one pair cannot tell {arm} from {baseline}. Raise `commands.repeats`."
-        )
+        return f"{opening}, one pair cannot tell {arm} from {baseline}. Raise `commands.repeats`."
     parts = []
     for word, winner in (("faster", arm), ("slower", baseline)):
-        won = [f"{title} ({ratio(c.ratio)})" for title, c in compared.items() if c.winner == winner]
+        won = [
+            f"{title} ({ratio(c.ratio)} the time)"
+            for title, c in compared.items()
+            if c.winner == winner
+        ]
         if won:
             parts.append(f"{word} at {listing(won)}")
     undecided = sum(c.winner is None for c in compared.values())
     if not parts:
         scenarios = plural(undecided, "scenario")
-        return f"{mode.title}, no difference between {arm} and {baseline} shows in {scenarios}."
+        return f"{opening}, no difference between {arm} and {baseline} shows in {scenarios}."
     rest = f" No difference shows in {plural(undecided, 'other scenario')}." if undecided else ""
-    return f"{mode.title}, going by {arm} ÷ {baseline}, {arm} is {', and '.join(parts)}.{rest}"
+    return f"{opening}, against {baseline}, {arm} is {', and '.join(parts)}.{rest}"

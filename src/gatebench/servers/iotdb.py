@@ -46,8 +46,8 @@ _ONE_NODE: Settings = {
 # `heap` is the DataNode JVM's. The others are IoTDB's own.
 DEFAULT_SETTINGS: Settings = {
     HEAP: "2g",
-    # With the stock 1 MB, a sorted scan of 400,000 rows fails.
-    "sort_buffer_size_in_bytes": 128 * 2**20,
+    # With the stock 1 MB, a sorted scan of 400,000 rows fails. Each sort reserves all of it.
+    "sort_buffer_size_in_bytes": 16 * 2**20,
     "data_region_group_extension_policy": "CUSTOM",
     "default_data_region_group_num_per_database": 1,
     "cn_metric_level": "OFF",

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from gatebench.config.tables import BackendChoice
 from gatebench.core.files import write_text
@@ -109,7 +109,7 @@ class ServerBackend(Backend):
         """Drop both, if they exist. Refuses what gatebench did not mark."""
 
 
-def _our_turn(lock_file: Path) -> AcquireReturnProxy:
+def _our_turn(lock_file: Path) -> AbstractContextManager[object]:
     lock = FileLock(lock_file)
     try:
         return lock.acquire(blocking=False)
