@@ -42,6 +42,8 @@ _FUNCTIONS_WITH_EFFECTS = {"nextval", "setval", "setseed", "write_log", "getenv"
 def new_instance(access: Access, source: str, *, read_only: bool) -> duckdb.DuckDBPyConnection:
     """An engine of its own, in which `source` has the snapshot's name and is the only database."""
     connection = duckdb.connect(":memory:", config=_NO_EXTENSIONS)
+    # Under `python -c`, as in a Worker, it would be drawn on standard output.
+    connection.execute("SET enable_progress_bar = false")
     name = identifier(access.database)
     mode = " (READ_ONLY)" if read_only else ""
     connection.execute(f"ATTACH {literal(source)} AS {name}{mode}; USE {name}; DETACH memory")
