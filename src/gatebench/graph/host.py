@@ -159,6 +159,8 @@ class Host:
         self, text: str, starts: Sequence[int], budget_s: float, round_s: float, *, first: bool
     ) -> tuple[Timed, bool]:
         least = max(self.engine.warmup_calls, self.engine.first_warmup_calls if first else 0)
+        if first:
+            budget_s *= self.engine.first_warmup_factor
         samples, settled = timing.warm_up(self.calls(text, starts), least, budget_s, round_s)
         return _counted(samples), settled
 

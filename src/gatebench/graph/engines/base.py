@@ -77,6 +77,8 @@ class Engine(ABC):
     # Least warm-up calls of a query on each connection, and on the first, if the budget allows.
     warmup_calls: ClassVar[int] = 0
     first_warmup_calls: ClassVar[int] = 0
+    # Stretches the first warm-up's time budget, for an engine that compiles itself as it runs.
+    first_warmup_factor: ClassVar[int] = 1
 
     def __init__(self, site: Site) -> None:
         self.site = site

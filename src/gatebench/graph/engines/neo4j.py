@@ -45,6 +45,7 @@ class Neo4j(Engine):
     # The driver settles in about 50 calls. The JVM compiles a method after thousands.
     warmup_calls = 50
     first_warmup_calls = 2000
+    first_warmup_factor = 4
 
     def create(self) -> None:
         if self.site.settings and not self.site.endpoint.managed:
