@@ -1,0 +1,42 @@
+"""Records of each released format open whole. Add a folder for a new format, and edit no old one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from gatebench.agent.rounds import Round
+from gatebench.cli import main
+from gatebench.graph.kept import read_result
+from gatebench.tables.commands.records import Result
+
+pytestmark = pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda folder: folder.name
+)
+
+
+def without_nulls(text):
+    return json.loads(text, object_hook=lambda d: {k: v for k, v in d.items() if v is not None})
+
+
+def assert_whole(record, file):
+    opened = record.model_dump_json(exclude_unset=True)
+    assert without_nulls(opened) == without_nulls(file.read_text())
+
+
+def test_a_graph_result_opens_whole_and_serves_as_a_baseline(stored):
+    file = stored / "graph.json"
+    assert_whole(read_result(file), file)
+    assert main(["compare", str(file), str(file)]) == 0
+
+
+def test_a_commands_result_opens_whole(stored):
+    assert_whole(Result.read(stored / "commands.json"), stored / "commands.json")
+
+
+def test_a_round_opens_whole(stored):
+    [kept] = map(Round, (stored / "rounds").iterdir())
+    assert_whole(kept.run, kept.folder / "run.json")
+    assert len(kept.trials()) == len(kept.slots) == 2
+    for trial in kept.trials():
+        assert_whole(trial, kept.trial_folder(trial.trial_id) / "result.json")
