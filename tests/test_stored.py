@@ -1,4 +1,4 @@
-"""Records of each released format open whole. Add a folder for a new format, and edit no old one."""
+"""Records of each released format open whole. A new format adds a folder, and edits no old one."""
 
 import json
 from pathlib import Path
