@@ -1,6 +1,7 @@
 """TypeDB 3. TypeQL has no variable-length pattern, so there are two ways to ask for one."""
 
 import math
+from array import array
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -36,6 +37,15 @@ insert $n isa node, has id == $id, has val == $val, has name == $name;
 select $id, $n;"""
 
 _INSERT_EDGES = "given $a: node, $b: node; insert edge (src: $a, dst: $b); reduce $count = count;"
+
+# A document for each node: the driver spends far more on a row than on a number in JSON.
+# Without `$e`, parallel edges would come back as one.
+_EVERYTHING = """\
+match $a isa node, has id $id, has val $val, has name $name;
+fetch {
+  "id": $id, "val": $val, "name": $name,
+  "targets": [match $e isa edge (src: $a, dst: $b); $b has id $dst; fetch { "id": $dst };]
+};"""
 
 # It counts upwards, so the engine tables its answers. A function that calls itself with
 # `$hops - 1` overflows the server's stack near 1,000 hops.
@@ -117,13 +127,15 @@ class TypeDb(Engine):
             list(writers.map(insert, graph.edges.to_batches(_BATCH_ROWS)))
 
     def read_back(self) -> Graph:
-        nodes = "match $n isa node, has id $id, has val $val, has name $name;"
-        # Without `$e`, parallel edges would come back as one.
-        edges = "match $e isa edge (src: $a, dst: $b); $a has id $src; $b has id $dst;"
-        return Graph.from_rows(
-            self._read(f"{nodes} select $id, $val, $name;", "id", "val", "name"),
-            self._read(f"{edges} select $src, $dst;", "src", "dst"),
-        )
+        edges: list[tuple[int, array[int]]] = []
+
+        def nodes() -> Iterator[tuple[int, int, str]]:
+            with self._reading() as read:
+                for node in read.query(_EVERYTHING, self.options).resolve().as_concept_documents():
+                    edges.append((node["id"], array("q", (end["id"] for end in node["targets"]))))
+                    yield node["id"], node["val"], node["name"]
+
+        return Graph.from_rows(nodes(), ((src, dst) for src, ends in edges for dst in ends))
 
     def wording(self, query: Query) -> Wording:
         match query.kind:
@@ -166,8 +178,11 @@ class TypeDb(Engine):
         """A transaction ends with its connection, and TypeDB lists none. So it need only answer."""
         return bool(server.version_at(self.site.endpoint))
 
+    def _reading(self) -> Any:
+        return self.driver.transaction(self.site.database, TransactionType.READ, self.limit)
+
     def _read(self, text: str, *columns: str) -> Iterator[list[Any]]:
-        with self.driver.transaction(self.site.database, TransactionType.READ, self.limit) as read:
+        with self._reading() as read:
             for row in read.query(text, self.options).resolve().as_concept_rows():
                 cells = map(row.get, columns) if columns else row.concepts()
                 yield [cell and cell.try_get_value() for cell in cells]
