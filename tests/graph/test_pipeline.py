@@ -147,6 +147,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_four_engines_match_ldbc_s_published_answers(tmp_path):
     if not SHARED_DATA.is_dir():
         missing("shared-data", f"{SHARED_DATA} does not exist")

@@ -324,6 +324,7 @@ def test_psql_is_an_arm_on_a_server_where_we_are_no_superuser(loaded, tmp_path, 
 
 
 @on_servers
+@pytest.mark.slow
 def test_the_pipeline_on_an_external_server(loaded, tmp_path):
     endpoint = loaded.backend.endpoint
     project = Project(

@@ -1,6 +1,8 @@
 """What every rule's script does around its one library call."""
 
+import atexit
 import errno
+import gc
 import logging
 import sys
 from collections.abc import Iterator
@@ -23,6 +25,7 @@ def logged(log_file: str) -> Iterator[None]:
     logger.setLevel(logging.DEBUG)
     logger.propagate = False
     end_with_pipeline()
+    atexit.register(gc.freeze)  # Python would spend 0.2 s on its last collection.
     try:
         yield
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """An object that lives in a child process, so that a call which hangs or crashes can be ended."""
 
+import gc
 import mmap
 import os
 import signal
@@ -95,6 +96,8 @@ class Worker(Generic[Hosted]):
                 [sys.executable, "-P", "-c", _BOOT, *map(str, descriptors)],
                 stdin=subprocess.PIPE,
                 pass_fds=descriptors,
+                # NumPy's idle threads spin for a while, beside the first timings.
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             )
         self._channel = Connection(ours.detach())
         self._channel.send(sys.path)
@@ -126,7 +129,8 @@ class Worker(Generic[Hosted]):
         return self._pulse[0] + timeout_s - time.monotonic()
 
 
-_BOOT = f"from {__name__} import _serve; _serve()"
+# Imports make no garbage, and looking for it is a fifth of the time to start.
+_BOOT = f"import gc; gc.disable(); from {__name__} import _serve; _serve()"
 
 
 def _map_pulse(descriptor: int) -> "memoryview[float]":
@@ -162,6 +166,8 @@ def _answer(request: Any, hosted: list[object]) -> tuple[bool, object]:
         if not hosted:
             factory, arguments = request
             hosted.append(factory(*arguments))
+            gc.freeze()
+            gc.enable()
             return True, None
         method, args, kwargs = request
         return True, method(hosted[0], *args, **kwargs)

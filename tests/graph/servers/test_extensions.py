@@ -19,6 +19,7 @@ from server_support import chain_bench, require_engine, right_but, states
         ("ontological_reach", "DELETE FROM og_data.og_edge", "dangling_adjacency"),
     ],
 )
+@pytest.mark.slow
 def test_damage_that_no_answer_shows_voids_that_system_alone(engine, damage, problem, tmp_path):
     require_engine(engine)
     bench = chain_bench(tmp_path)

@@ -76,6 +76,7 @@ def test_doctor_gives_each_system_a_version_or_the_next_step(tmp_path, capsys):
         assert step in lines[name]
 
 
+@pytest.mark.slow
 def test_a_reusing_system_listed_alone_is_picked_up_once_its_server_is_there(tmp_path):
     binaries = require_server("postgres").home
     graph = {
