@@ -1,6 +1,13 @@
+import atexit
+import gc
 import re
 from functools import cache
 from pathlib import Path
+
+# Most of a run with nothing to do is imports: Snakemake loads pandas to compare `params`.
+# Searching them for garbage, meanwhile and at the exit, would take a fifth of that run.
+gc.set_threshold(1_000_000)
+atexit.register(gc.freeze)
 
 from snakemake.exceptions import WorkflowError
 
