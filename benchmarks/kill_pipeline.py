@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 from measuring import SNAKEMAKE, configure, new_project, print_table, seconds_of
 
+from gatebench.agent.result import Result
 from gatebench.core.files import read_json
 from gatebench.graph.generators import generate
 from gatebench.graph.outcomes import Measured
@@ -32,6 +33,7 @@ CONFIG = {
     "commands": {"modes": ["connection"]},
     "agent": {"tasks": ["K01", "K02"], "repeats": 1},
 }
+TRIALS = 4
 VICTIMS = ("Snakemake", "its process group", "all but the server")
 
 
@@ -53,7 +55,8 @@ def kill_after(project: Path, delay_s: float, victims: str) -> list[psutil.Proce
 
 
 def kept_records(project: Path) -> dict[Path, bytes]:
-    files = (*project.glob("results/bench/**/*"), *project.glob("results/agent/rounds/**/*"))
+    folders = ("bench", "commands/runs", "agent/rounds")
+    files = [file for folder in folders for file in project.glob(f"results/{folder}/**/*")]
     return {f: f.read_bytes() for f in files if f.is_file() and not f.name.startswith(".")}
 
 
@@ -63,6 +66,7 @@ def problems_after_recovery(
     result = GraphResult.read(project / "results/graph/g-2000/result.json")
     report, now = (project / "reports/full.md").read_text(), kept_records(project)
     assert result.dataset is not None
+    trials = Result.model_validate_json((project / "results/agent/result.json").read_bytes())
     fixture_hash = generate("random", NODES, DEGREE, seed).content_hash()
     checks = {
         # A round's trials.jsonl grows when the round is resumed.
@@ -72,6 +76,8 @@ def problems_after_recovery(
         "the report is stale": f"seed {seed}" in report and str(result.kept_as) in report,
         "the commands are stale": read_json(project / "results/commands/metadata.json")["seed"]
         == seed,
+        "the trials are stale": {each.run.seed for each in trials.rounds} == {seed},
+        "a trial has no success": sum(a.status == "success" for a in trials.attempts) == TRIALS,
         "a process is left": not any(map(is_alive, survivors)),
     }
     return [problem for problem, holds in checks.items() if not holds]

@@ -1,4 +1,4 @@
-# Every system on 50,000 nodes and a million edges: snakemake --configfile config/comparison.yaml
+# Twelve systems on 50,000 nodes and a million edges: snakemake --configfile config/comparison.yaml
 suites: [graph]
 
 graph:

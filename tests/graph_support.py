@@ -75,8 +75,8 @@ class Bench:
         self.gate(target)
         return self.measure(target, sampling).cells
 
-    def result(self):
-        order = ResultOrder(
+    def result_order(self):
+        return ResultOrder(
             id="test",
             name="test",
             fixture=self.fixture,
@@ -87,4 +87,6 @@ class Bench:
             duels=self.duels,
             method=Method(**BRIEF.model_dump(), query_timeout_s=self.timeout_s),
         )
-        return write_result(order, self.folder / "result.json", self.folder / "bench")
+
+    def result(self):
+        return write_result(self.result_order(), self.folder / "result.json", self.folder / "bench")

@@ -167,3 +167,21 @@ class Unlogged(OnPostgres):
     def load(self, graph):
         super().load(graph)
         self.db.execute("ALTER TABLE edges SET UNLOGGED")
+
+
+class TimesIdsWhereRivalsCount(Sqlite):
+    def wording(self, query):
+        ids = super().wording(query).ids
+        return Wording(ids, ids)
+
+
+class CountsWrong(Sqlite):
+    def bind(self, text, start):
+        return super().bind("SELECT -1" if "reached" in text else text, start)
+
+
+class UnreadableAfterRecovery(OnPostgres):
+    def read_back(self):
+        if "automatic recovery" in (self.site.folder / "server.log").read_text():
+            self.db.execute("SELECT 1 / 0")
+        return super().read_back()

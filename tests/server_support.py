@@ -9,6 +9,7 @@ from gatebench.config.graph import System
 from gatebench.graph.conformance import conform
 from gatebench.graph.engines.registry import engine_info
 from gatebench.graph.gate import check_system
+from gatebench.graph.generators import generate
 from gatebench.graph.oracle import Oracle
 from gatebench.graph.outcomes import Failure, status
 from gatebench.servers.base import LOOPBACK
@@ -37,6 +38,15 @@ def chain_bench(folder, nodes=6, timeout_s=60):
     """Classic runs after reach at each depth, so it shows whether the server came back."""
     graph = graph_of(nodes, [(node, node + 1) for node in range(nodes - 1)])
     return Bench(folder, graph, [0], [1, 2, 3], ("reach", "classic"), timeout_s)
+
+
+def pages_of_one_hop(folder, system):
+    """On 20,000 nodes. A scan of the nodes or the edges would touch hundreds of pages."""
+    bench = Bench(folder, generate("random", 20_000, 3, 1), [17], [1], ("classic",))
+    target = bench.target(system)
+    bench.load(target)
+    assert "{start}" not in bench.gate(target).cells["1hop"].statements.timed  # It is bound.
+    return bench.measure(target).cells["1hop"].buffers
 
 
 def as_external(engine, endpoint, monkeypatch):

@@ -29,6 +29,7 @@ def planted(name):
         ("Empty", "returned 0 rows"),
         ("Text", "integer node ids"),
         ("WrongLateInTiming", "when timed"),
+        ("TimesIdsWhereRivalsCount", "returned no count"),
         ("ChangesDataWhenTimed", "hash differs"),
     ],
 )

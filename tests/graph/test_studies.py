@@ -11,7 +11,7 @@ from gatebench.graph.studies.clients import ClientsOrder, run_clients
 from gatebench.graph.studies.crew import serve
 from gatebench.graph.studies.duel import DuelOrder, run_duel
 from gatebench.graph.studies.live import open_sessions
-from gatebench.graph.studies.records import Forfeit, Paired, Served
+from gatebench.graph.studies.records import Forfeit, LoadSteps, Paired, Served
 from gatebench.graph.studies.recovery import RecoveryOrder, run_recovery
 from gatebench.report.graph import build_view
 from gatebench.report.markdown import render
@@ -98,6 +98,9 @@ def test_an_answer_that_is_wrong_only_in_a_duel_voids_the_system_s_own_time(tmp_
     assert isinstance(result.systems["sqlite"].queries["reach1hop"], Measured)
     assert not result.correctness["reach1hop"].agree
     assert "reach1hop" not in result.speedup_vs["b"]
+    kept = pd.read_parquet(result.samples).groupby("system")["query"].agg(set)
+    assert "reach1hop" in kept["sqlite"]
+    assert kept["b"] == {"floor", "prop_scan", "prop_scan:duel:sqlite+b"}
 
 
 def test_a_timeout_in_a_duel_spares_deeper_queries_and_keeps_the_rest(tmp_path):
@@ -159,7 +162,31 @@ def test_a_fixed_arrival_rate_charges_a_stall_to_every_request_behind_it(tmp_pat
     assert served.p50_ms > StallsOnce.STALL_S * 1000 - 200
 
 
-@pytest.mark.parametrize(("fault", "survives"), [(None, True), ("Unlogged", False)])
+@pytest.mark.parametrize(
+    ("rate", "change", "remark"),
+    [
+        (None, {"client_cpu": 0.9}, "the clients, not the server, were the limit"),
+        (None, {"client_cpu": 0.1}, None),
+        (1e9, {"client_cpu": 0.1}, "fell behind the rate"),
+        (1, {"client_cpu": 0.9}, None),
+    ],
+)
+def test_the_report_says_what_limited_a_step(tmp_path, rate, change, remark):
+    bench = bench_of(tmp_path)
+    target = gated(bench, "sqlite")
+    bench.measure(target)
+    step, file = load(bench, target, [1], duration_s=0.05)[0], bench.receipt(target, "clients")
+    limited = {"arrival_rate": rate, "outcome": step.outcome.model_copy(update=change)}
+    LoadSteps(steps=[step.model_copy(update=limited)]).write(file)
+    bench.entrants["sqlite"] = bench.entrants["sqlite"].model_copy(update={"clients": file})
+    report = report_of(bench)
+    for each in ("the clients, not the server, were the limit", "fell behind the rate"):
+        assert (f"{each} |" in report) == (each == remark)
+
+
+@pytest.mark.parametrize(
+    ("fault", "survives"), [(None, True), ("Unlogged", False), ("UnreadableAfterRecovery", None)]
+)
 def test_a_killed_server_is_started_again_and_its_data_is_checked(tmp_path, fault, survives):
     require_server("postgres")
     bench = bench_of(tmp_path)
@@ -170,5 +197,5 @@ def test_a_killed_server_is_started_again_and_its_data_is_checked(tmp_path, faul
     outcome = run_recovery(order, tmp_path / "recovery.json").outcome
     assert "automatic recovery in progress" in (target.store / "server.log").read_text()
     assert outcome.hash_survived == survives
-    assert (outcome.first_right_answer_s is not None) == survives
-    assert bool(outcome.problems) != survives
+    assert (outcome.first_right_answer_s is not None) == (survives is not False)
+    assert bool(outcome.problems) == (not survives)

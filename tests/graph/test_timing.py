@@ -11,7 +11,7 @@ from gatebench.graph.generators import generate
 from gatebench.graph.host import Timed
 from gatebench.graph.outcomes import Measured
 from gatebench.graph.ranking import rank
-from gatebench.graph.series import Series
+from gatebench.graph.series import Expectation, Series
 from gatebench.report.graph_dataset import dataset_view
 from gatebench.report.graph_findings import findings
 from graph_support import Bench
@@ -56,6 +56,22 @@ def test_two_blocks_give_no_interval():
     series = Series("q", "", [])
     series.blocks = {0: Timed([1_000_000], [1]), 1: Timed([3_000_000], [1])}
     assert series.summary().ci95_ms is None
+
+
+def test_a_stretched_first_warm_up_leaves_time_for_the_later_connections():
+    budgets = []
+
+    class Stretching:
+        query_timeout_s = 60
+
+        def query(self, method, text, starts, budget_s, round_s, first):
+            budgets.append(budget_s)
+            return Timed([round(budget_s * (4 if first else 1) * 1e9)], [7]), False
+
+    series = Series("q", "text", [Expectation(0, 7)])
+    for block in range(3):
+        series.warm_up(Stretching(), block, budget_s=8)
+    assert budgets == [4, 2, 1]
 
 
 def test_the_published_figures_are_those_of_the_kept_samples(tmp_path):

@@ -5,8 +5,11 @@ import errno
 import gc
 import logging
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from gatebench.core.errors import GatebenchError
 from gatebench.core.lifeline import end_with_pipeline
@@ -27,13 +30,31 @@ def logged(log_file: str) -> Iterator[None]:
     end_with_pipeline()
     atexit.register(gc.freeze)  # Python would spend 0.2 s on its last collection.
     try:
-        yield
+        with heartbeat(Path(log_file)):
+            yield
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
         advice = explain(error)
         logger.error("gatebench: %s", advice or "this is a bug", exc_info=advice is None)
         sys.exit(1)
+
+
+@contextmanager
+def heartbeat(log_file: Path, every_s: float = 30) -> Iterator[None]:
+    """A bulk load or a large oracle is one long call, with no progress of its own to report."""
+    began, ended = time.monotonic(), threading.Event()
+
+    def beat() -> None:
+        while not ended.wait(every_s):
+            if time.time() - log_file.stat().st_mtime >= every_s:
+                logger.info("still at work after %.0f s (%s)", time.monotonic() - began, log_file)
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def explain(error: Exception) -> str | None:

@@ -188,6 +188,8 @@ class GraphPlan:
             "baselines": self.config.baseline,
             "threshold": self.config.regression_threshold,
             "result": RESULT.format(dataset=dataset),
+            "source": self.result_order(dataset),
+            "kept": KEPT,
             "targets": {name: self._target(dataset, self.systems[name]) for name in self.present},
             "gates": {name: GATE.format(dataset=dataset, system=name) for name in self.present},
             "sampling": self._sampling,

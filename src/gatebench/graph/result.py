@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gatebench.config.graph import Duel
@@ -77,7 +78,8 @@ def write_result(order: ResultOrder, file: Path, kept_folder: Path) -> GraphResu
     entrants = [entrant for entrant in order.systems.values() if isinstance(entrant, Entrant)]
     timed = [entrant.measure for entrant in entrants] + [d.file for d in order.duels if d.file]
     samples = [pq.read_table(file.with_suffix(".parquet")) for file in timed]
-    result = keep(result, pa.concat_tables([SAMPLES.empty_table(), *samples]), kept_folder)
+    proven = _without_voids(pa.concat_tables([SAMPLES.empty_table(), *samples]), result)
+    result = keep(result, proven, kept_folder)
     result.write(file)
     return result
 
@@ -166,6 +168,15 @@ def keep(result: GraphResult, samples: pa.Table, folder: Path) -> GraphResult:
                 named.write(record, once=True)
                 break
     return named
+
+
+def _without_voids(samples: pa.Table, result: GraphResult) -> pa.Table:
+    """A later stage may have voided a cell that was timed. Its probe and duel rows go with it."""
+    label = pc.list_element(pc.split_pattern(pc.field("query"), ":"), 0)
+    for name, query, cell in result.cells():
+        if isinstance(cell, Void):
+            samples = samples.filter((pc.field("system") != name) | (label != query))
+    return samples
 
 
 def _times(system: SystemResult) -> dict[str, float]:

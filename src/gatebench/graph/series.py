@@ -64,7 +64,9 @@ class Series:
 
     def warm_up(self, session: Session, block: int, budget_s: float) -> None:
         # Half of what is left, so that the first block, where a JIT compiler works, gets the most.
-        warmup_s = (budget_s - _seconds(self.warmups)) / 2
+        # An engine may stretch the first. That must not leave its later connections cold.
+        spent = [timed.seconds for timed in self.warmups.values()]
+        warmup_s = (budget_s - min(sum(spent[:1]), budget_s / 2) - sum(spent[1:])) / 2
         warmup, settled = session.query(
             Host.warm_up, self.text, self.starts, warmup_s, self.round_s, first=block == 0
         )

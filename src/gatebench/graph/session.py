@@ -63,7 +63,11 @@ class Session:
         """Fill a new store. Returns the seconds that took, and what reading it back showed."""
         self._connection = None
         self._call(self.target.load_timeout_s, Host.create)
-        return self.bulk(Host.load, self.target.fixture), self.inspect()
+        name = self.target.system.name
+        logger.info("%s: loading %s edges", name, f"{self.fixture.edges:,}")
+        seconds = self.bulk(Host.load, self.target.fixture)
+        logger.info("%s: reading them back", name)
+        return seconds, self.inspect()
 
     def is_loaded(self) -> bool:
         self._connection = None

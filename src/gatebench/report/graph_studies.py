@@ -80,7 +80,8 @@ def recovery_sentence(view: RecoveryView) -> str:
         return f"The kill of {view.system} has no figure: {view.remark}."
     seconds = view.recovered.first_right_answer_s
     back = "gave no right answer" if seconds is None else f"was right again in {figure(seconds)} s"
-    data = "survived" if view.recovered.hash_survived else "did not survive"
+    fates = {True: "survived", False: "did not survive", None: "could not be checked"}
+    data = fates[view.recovered.hash_survived]
     return f"{opening} {back}, and its data's hash {data}."
 
 

@@ -19,6 +19,7 @@ from server_support import (
     chain_bench,
     gate_states,
     once,
+    pages_of_one_hop,
     problems,
     right_but,
     states,
@@ -60,6 +61,10 @@ def ask(server, statement):
 
 def test_the_adapter_conforms(external):
     assert problems(external) == {}
+
+
+def test_the_start_is_a_parameter_and_is_found_by_an_index(external, tmp_path):
+    assert pages_of_one_hop(tmp_path, external) < 50
 
 
 def test_data_that_gatebench_did_not_create_is_left_alone(server, external, tmp_path):

@@ -8,11 +8,12 @@ from gatebench.config.graph import Sampling
 from gatebench.graph.kept import read_result
 from gatebench.graph.measure import Measurement
 from gatebench.graph.oracle import Oracle
-from gatebench.graph.outcomes import Failed, Outcome
+from gatebench.graph.outcomes import Failed, Outcome, Void
 from gatebench.graph.queries import Query
-from gatebench.graph.receipts import GateReceipt, note_for_retry
+from gatebench.graph.receipts import GateReceipt, MeasureReceipt, note_for_retry
 from gatebench.graph.records import Record
 from gatebench.graph.regression.comparison import Cell, Comparison, compare
+from gatebench.graph.result import Entrant, ResultOrder, write_result
 from gatebench.graph.result_file import GraphResult
 from gatebench.graph.session import open_session
 from gatebench.graph.target import Target
@@ -34,6 +35,9 @@ class RecheckOrder(Record):
     queries: list[Query]
     sampling: Sampling
     query_timeout_s: float
+    # How `result` was made and where it is kept, so that a wrong answer here can void its time.
+    source: ResultOrder | None = None
+    kept: Path | None = None
 
 
 class Comparisons(Record):
@@ -50,6 +54,7 @@ def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
         comparison = compare(baseline, current, order.threshold)
         if comparison.suspects:
             again, troubles = _measure_again(order, current, comparison.suspects)
+            current = _with_voids(order, current, again)
             comparison = compare(baseline, current, order.threshold, again)
             comparison.warnings.extend(troubles)
             for trouble in troubles:
@@ -58,6 +63,22 @@ def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
     comparisons = Comparisons(by_baseline=by_baseline)
     comparisons.write(file)
     return comparisons
+
+
+def _with_voids(
+    order: RecheckOrder, current: GraphResult, again: dict[Cell, Outcome]
+) -> GraphResult:
+    """The void goes into the system's receipt, or the next result would bring its time back."""
+    voids = {cell: outcome for cell, outcome in again.items() if isinstance(outcome, Void)}
+    if not voids or order.source is None or order.kept is None:
+        return current
+    for (name, label), void in voids.items():
+        entrant = order.source.systems[name]
+        assert isinstance(entrant, Entrant)
+        receipt = MeasureReceipt.read(entrant.measure)
+        amended = {"cells": receipt.cells | {label: void}, "cold_connection_ms": None}
+        receipt.model_copy(update=amended).write(entrant.measure)
+    return write_result(order.source, order.result, order.kept)
 
 
 def _measure_again(

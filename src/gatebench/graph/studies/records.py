@@ -68,7 +68,8 @@ class LoadSteps(Record):
 class Recovered(Record):
     # From the kill. None if no right answer came.
     first_right_answer_s: float | None
-    hash_survived: bool
+    # None if the data could not be read back.
+    hash_survived: bool | None = None
     problems: list[str]
 
 

@@ -92,11 +92,12 @@ def _kill_and_watch(
     problems = [problem] if first_right_s is None else []
     try:
         integrity = watcher.inspect().problems
+        survived: bool | None = not integrity
     except Failed as failed:
-        integrity = [f"its data could not be read back: {failed}"]
+        integrity, survived = [f"its data could not be read back: {failed}"], None
     return Recovered(
         first_right_answer_s=first_right_s,
-        hash_survived=not integrity,
+        hash_survived=survived,
         problems=problems + integrity,
     )
 
