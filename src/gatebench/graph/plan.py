@@ -20,6 +20,7 @@ from gatebench.graph.paths import (
     FIXTURE,
     GATE,
     LOAD,
+    KEPT,
     MEASURE,
     ORACLE,
     RECOVERY,
