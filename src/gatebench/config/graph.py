@@ -14,6 +14,7 @@ from gatebench.config.base import (
     ServerChoice,
     refuse_repeats,
 )
+from gatebench.core.encoding import Encoding
 from gatebench.core.errors import unknown
 
 MAX_NODES = 200_000_000
@@ -77,16 +78,7 @@ class Dataset(Section):
         None, description="Whether `#` and `%` start comment lines. Needed only if unclear."
     )
     mixed_ids: bool = Field(False, description="Take ids as spelt, even odd ones among numbers.")
-    encoding: str = Field("utf-8", description="The file's text encoding.")
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
-        try:
-            "a".encode(encoding)
-        except LookupError as error:
-            raise ValueError(str(error)) from None
-        return encoding
+    encoding: Encoding = Field("utf-8", description="The file's text encoding.")
 
     @field_validator("hops")
     @classmethod

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from gatebench.agent.tasks.own_values import Cells, field_values, times
 from gatebench.agent.tasks.task_file import TableEntry, composed
+from gatebench.core.encoding import wrong_encoding
 from gatebench.core.errors import GatebenchError, one_line, unknown
 from gatebench.tables.snapshot import Snapshot, Table
 
@@ -100,10 +101,7 @@ def _text(file: Path, entry: TableEntry) -> pa.Table:
             header = [_plain(cell) for cell in next(rows)[1]]
             lines, columns = _body(rows, header, entry)
     except UnicodeError as error:
-        raise GatebenchError(
-            f"it is not in the expected encoding ({one_line(error)}). "
-            "Set `encoding`, such as cp1252 or utf-16."
-        ) from None
+        raise wrong_encoding(error) from None
     # A column with no name is a spreadsheet's margin, or the row numbers that pandas writes.
     named = [(name, cells) for name, cells in zip(header, columns, strict=True) if name]
     for name, cells in zip(header[1:], columns[1:], strict=True):

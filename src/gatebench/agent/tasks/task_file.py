@@ -1,11 +1,9 @@
 """The YAML file in which users give their own tables and tasks. Light enough for the Snakefile."""
 
-import codecs
 import unicodedata
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from jsonschema import Draft202012Validator, SchemaError
 from pydantic import (
     AfterValidator,
     Field,
@@ -17,6 +15,7 @@ from pydantic import (
 
 from gatebench.config import read_yaml
 from gatebench.config.base import ONE_OR_MANY, Name, Section, refuse_repeats
+from gatebench.core.encoding import Encoding
 from gatebench.core.errors import ConfigError, one_line
 
 
@@ -53,15 +52,7 @@ class TableEntry(Section):
         [], description="What stands for null besides an empty cell, such as `N/A`."
     )
     skip_lines: int | None = Field(None, ge=0, description="How many lines precede the header.")
-    encoding: str = Field("utf-8", description="Such as `cp1252` or `utf-16`.")
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
-        try:
-            return codecs.lookup(name).name
-        except LookupError as error:
-            raise ValueError(str(error)) from None
+    encoding: Encoding = Field("utf-8", description="Such as `cp1252` or `utf-16`.")
 
 
 class TaskEntry(Section):
@@ -89,6 +80,9 @@ class TaskEntry(Section):
     @field_validator("answer_schema")
     @classmethod
     def _valid_schema(cls, given: dict[str, Any]) -> Any:
+        # Late, because the Snakefile imports this module on every run.
+        from jsonschema import Draft202012Validator, SchemaError
+
         schema = _as_meant(given)
         try:
             Draft202012Validator.check_schema(schema)

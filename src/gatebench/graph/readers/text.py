@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 
 from gatebench.config.graph import MAX_EDGES, MAX_NODES, Dataset
-from gatebench.core.errors import GatebenchError, one_line
+from gatebench.core.encoding import wrong_encoding
+from gatebench.core.errors import GatebenchError
 from gatebench.graph.readers import columns, layout
 from gatebench.graph.readers.edge_list import MAX_ID_LENGTH, EdgeList
 
@@ -157,10 +158,7 @@ def _explained(lines: _Lines) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise GatebenchError(
-            f"it is not in the expected encoding ({one_line(error)}). "
-            "Set `encoding`, such as cp1252 or utf-16."
-        ) from None
+        raise wrong_encoding(error) from None
     except csv.Error as error:
         raise GatebenchError(f"line {lines.number}: {error}. Check its quotes.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
