@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -7,9 +9,12 @@ import pytest
 
 from agent.study import Study
 from gatebench.agent.reference import ReferenceClient
+from gatebench.agent.tasks import own_tables
+from gatebench.agent.tasks.own import MAX_ANSWER_ROWS, run_query
 from gatebench.agent.tasks.own_tables import read_table
 from gatebench.agent.tasks.task_file import TableEntry
 from gatebench.core.errors import GatebenchError
+from gatebench.tables.snapshot import Snapshot
 
 CLEAN = """\
 time,site,code,level,open,note
@@ -191,3 +196,28 @@ def test_a_corrected_query_keeps_a_models_experiment_and_a_new_question_does_not
 def test_a_mistaken_task_is_refused_before_any_trial(own, old, new, message):
     with pytest.raises(GatebenchError, match=message):
         own(old, new)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_table_may_reach_the_cell_limit_but_not_pass_it(tmp_path, monkeypatch, form):
+    file = tmp_path / f"table.{form}"
+    getattr(pd.DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}), f"to_{form}")(file, index=False)
+    entry = TableEntry(name="t", file=str(file), time=False)
+    monkeypatch.setattr(own_tables, "MAX_CELLS", 6)
+    assert read_table(entry).data.num_rows == 3
+    monkeypatch.setattr(own_tables, "MAX_CELLS", 5)
+    with pytest.raises(GatebenchError, match="limit of 5 cells"):
+        read_table(entry)
+
+
+def test_an_answer_may_reach_the_row_limit_but_is_never_cut_to_it(tmp_path):
+    snapshot = Snapshot("db", [read(tmp_path, CLEAN)])
+    schema = {"type": "array", "items": {"type": "integer"}}
+    assert len(run_query(snapshot, f"FROM range({MAX_ANSWER_ROWS})", schema)) == MAX_ANSWER_ROWS
+    with pytest.raises(GatebenchError, match=f"limit of {MAX_ANSWER_ROWS:,} rows"):
+        run_query(snapshot, f"FROM range({MAX_ANSWER_ROWS + 1})", schema)
+
+
+def test_the_snakefile_does_not_pay_for_jsonschema_by_importing_task_files():
+    code = "import sys, gatebench.agent.tasks.task_file; sys.exit('jsonschema' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

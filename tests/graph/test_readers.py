@@ -5,6 +5,8 @@ import pytest
 
 from gatebench.config.graph import Dataset
 from gatebench.core.errors import GatebenchError
+from gatebench.graph import oracle
+from gatebench.graph.readers.edge_list import MAX_ID_LENGTH
 from gatebench.graph.readers.graph_file import read_graph
 
 EDGES = [("1", "2"), ("1", "30"), ("2", "30"), ("30", "1")]
@@ -169,3 +171,30 @@ def test_ids_that_a_spreadsheet_rounded_are_refused(read):
 
 def test_ids_that_look_like_versions_stay_as_spelt(read):
     assert edges(read("src,dst\n1.0,1.10\n1,1.1\n")) == [("1", "1.1"), ("1.0", "1.10")]
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex"])
+def test_an_encoding_that_gives_no_text_is_refused(read, name):
+    with pytest.raises(ValueError, match="unknown encoding"):
+        read("1,2\n", encoding=name)
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_an_id_may_reach_the_length_limit_but_not_pass_it(read, tmp_path, form):
+    def with_id(name):
+        frame = pd.DataFrame({"src": ["a"], "dst": [name]})
+        getattr(frame, f"to_{form}")(tmp_path / f"edges.{form}", index=False)
+        return read(None, f"edges.{form}")
+
+    longest = "é" * MAX_ID_LENGTH
+    assert edges(with_id(longest)) == [("a", longest)]
+    with pytest.raises(GatebenchError, match=f"over {MAX_ID_LENGTH} characters"):
+        with_id(longest + "é")
+
+
+def test_the_limit_on_answers_counts_all_starts_together(read, monkeypatch):
+    graph = read("1,2\n2,3\n3,4\n").graph
+    monkeypatch.setattr(oracle, "MAX_ANSWER_ROWS", 5)
+    oracle.solve(graph, [0, 1], 3)
+    with pytest.raises(GatebenchError, match="limit of 5 rows; use fewer `starts`"):
+        oracle.solve(graph, [0, 1, 2], 3)
