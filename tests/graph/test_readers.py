@@ -1,6 +1,8 @@
 import gzip
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from gatebench.config.graph import Dataset
@@ -78,8 +80,37 @@ def test_ids_stay_as_they_are_spelt(read):
     assert edges(read("ann,bo\nbo,cy\n")) == [("ann", "bo"), ("bo", "cy")]
 
 
-def test_ldbc_entities_of_two_kinds_are_not_merged(read):
-    assert edges(read("Person.id|Post.id\n5|5\n")) == [("Person:5", "Post:5")]
+@pytest.mark.parametrize("name", ["edges.csv", "edges.parquet"])
+@pytest.mark.parametrize(
+    ("header", "source", "target"),
+    [
+        ("Person.id|Post.id", "Person:", "Post:"),
+        ("PersonId|PostId", "Person:", "Post:"),
+        ("PERSON.ID|post.id", "Person:", "Post:"),
+        ("personid|post_id", "Person:", "Post:"),
+        (":START_ID(Person)|:END_ID(Post)", "Person:", "Post:"),
+        ("CommentId|ParentPostId", "Comment:", "Post:"),
+        ("TagId|TagClassId", "Tag:", "TagClass:"),
+        ("User.id|Film.id", "User:", "Film:"),
+        ("Person.id|Person.id", "", ""),
+        ("Person1Id|Person2Id", "", ""),
+        ("CommentId|ParentCommentId", "", ""),
+        ("CommentId|MessageId", "", ""),
+        ("ParentId|ChildId", "", ""),
+        ("SourceId|TargetId", "", ""),
+        ("Source.id|Target.id", "", ""),
+    ],
+)
+def test_ids_stay_apart_only_if_of_two_kinds(read, tmp_path, name, header, source, target):
+    (tmp_path / "edges.csv").write_text(f"{header}\n5|5\n5|6\n")
+    pq.write_table(pa.table([[5, 5], [5, 6]], header.split("|")), tmp_path / "edges.parquet")
+    assert edges(read(None, name)) == [(f"{source}5", f"{target}5"), (f"{source}5", f"{target}6")]
+
+
+def test_ids_of_two_kinds_are_checked_like_any_others(read):
+    assert edges(read("Person.id|Post.id\n5.0|5\n")) == [("Person:5", "Post:5")]
+    with pytest.raises(GatebenchError, match="rounded by a spreadsheet"):
+        read("Person.id|Post.id\n4.39805E+12|5\n")
 
 
 def test_an_undirected_row_is_an_edge_each_way_and_the_reading_is_recorded(read):

@@ -12,6 +12,18 @@ _TARGET = re.compile(rf"(target|tgt|dst|dest|destination|to|end){_QUALIFIER}|(no
 _ATTRIBUTE = re.compile(r"|weight|cost|distance|label|type|\w*(date|time|timestamp)")
 # LDBC SNB: `Person.id`, `Person1Id` or `:START_ID(Person)`.
 _ENTITY = re.compile(r"([A-Z][A-Za-z]*?)\d?(?:\.id|Id)|:(?:START|END)_ID\((\w+)\)")
+_STATED_KIND = re.compile(r"([a-z]+)\d?\.id|:(?:START|END)_ID\((\w+)\)", re.IGNORECASE)
+# A city is also a place, under the same id.
+_SNB_WIDER = {
+    **dict.fromkeys(("Post", "Comment"), "Message"),
+    **dict.fromkeys(("City", "Country", "Continent"), "Place"),
+    **dict.fromkeys(("Company", "University"), "Organisation"),
+}
+_SNB_KINDS = {
+    kind.casefold(): kind
+    for kind in ("Person", "Forum", "Tag", "TagClass", *_SNB_WIDER, *_SNB_WIDER.values())
+}
+_SNB_ID = re.compile(rf"(?:^|_)({'|'.join(_SNB_KINDS)}|tag_class)\d?_?id$", re.I | re.ASCII)
 
 
 def recognise(header: Sequence[str], dataset: Dataset) -> tuple[int, int] | None:
@@ -51,12 +63,25 @@ def choose(header: Sequence[str] | None, width: int, dataset: Dataset) -> tuple[
     return (second, first) if backwards else (first, second)
 
 
-def id_prefixes(header: Sequence[str] | None, columns: tuple[int, int]) -> tuple[str, str]:
+def id_prefixes(names: Sequence[str]) -> tuple[str, str] | None:
     """In LDBC SNB, person 5 and post 5 are different nodes: they become `Person:5`, `Post:5`."""
-    cells = [header[column] for column in columns] if header else []
-    found = [_ENTITY.fullmatch(cell) for cell in cells if "." in cell or "(" in cell]
-    kinds = [f"{match[1] or match[2]}:" for match in found if match]
-    return (kinds[0], kinds[1]) if len(set(kinds)) == 2 else ("", "")
+    source, target = map(_kind, names)
+    if not (source and target) or source.casefold() == target.casefold():
+        return None
+    if _SNB_WIDER.get(source) == target or _SNB_WIDER.get(target) == source:
+        return None
+    return f"{source}:", f"{target}:"
+
+
+def _kind(name: str) -> str | None:
+    stated = _STATED_KIND.fullmatch(name.strip())
+    kind = stated and (stated[1] or stated[2])
+    if kind and (_SOURCE.fullmatch(_plain(kind)) or _TARGET.fullmatch(_plain(kind))):
+        return None
+    # `ParentId,ChildId` is spelt like `PersonId|PostId`, so only SNB's own kinds count there.
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", f"{kind}_id" if kind else name.strip())
+    known = _SNB_ID.search(words)
+    return _SNB_KINDS[_plain(known[1])] if known and not (kind and known.start()) else kind
 
 
 def _position(column: int | str, header: Sequence[str] | None, width: int) -> int:

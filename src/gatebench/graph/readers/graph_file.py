@@ -1,13 +1,13 @@
 """Turn a user's file into a graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gatebench.config.graph import Dataset
+from gatebench.config.graph import MAX_NODES, Dataset
 from gatebench.core.errors import GatebenchError
 from gatebench.graph.model import Graph
-from gatebench.graph.readers import parquet, text
+from gatebench.graph.readers import columns, parquet, text
 from gatebench.graph.readers.edge_list import EdgeList
 from gatebench.graph.readers.layout import is_integer
 from gatebench.graph.readers.source import Source, locate
@@ -59,7 +59,18 @@ def _read_edges(source: Source, dataset: Dataset) -> EdgeList:
         raise GatebenchError(
             f"it has {len(edges.src):,} edges, but {source.properties} says {source.stated_edges:,}"
         )
-    return edges
+    prefixes = columns.id_prefixes(edges.columns) if edges.columns else None
+    return _kinds_apart(edges, *prefixes) if prefixes else edges
+
+
+def _kinds_apart(edges: EdgeList, source_prefix: str, target_prefix: str) -> EdgeList:
+    sources, src = np.unique(edges.src, return_inverse=True)
+    targets, dst = np.unique(edges.dst, return_inverse=True)
+    if len(sources) + len(targets) > MAX_NODES:
+        raise GatebenchError(f"it is past the limit of {MAX_NODES:,} nodes")
+    names = [source_prefix + edges.names[number] for number in sources]
+    names += [target_prefix + edges.names[number] for number in targets]
+    return replace(edges, names=names, src=src, dst=dst + len(sources))
 
 
 def _all_names(source: Source, edges: EdgeList, dataset: Dataset) -> list[str]:

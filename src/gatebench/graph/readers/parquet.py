@@ -18,11 +18,17 @@ def read_edges(file: Path, dataset: Dataset) -> EdgeList:
         if stored.metadata.num_rows > MAX_EDGES:
             raise GatebenchError(f"it is past the limit of {MAX_EDGES:,} edges")
         header = [name for name in stored.schema_arrow.names if not name.startswith("__index")]
-        chosen = [header[column] for column in columns.choose(header, len(header), dataset)]
-        table = stored.read(chosen)
+        positions = columns.choose(header, len(header), dataset)
+        chosen = [header[position] for position in positions]
+        table = stored.read(list(dict.fromkeys(chosen)))
     except (pa.ArrowException, OSError) as error:
         raise GatebenchError(f"it is not a readable Parquet file: {one_line(error)}") from None
-    src, dst = (_ids(table.column(name), name) for name in chosen)
+    # A name can occur twice, as `Person.id` does in LDBC SNB.
+    places = [
+        table.schema.get_all_field_indices(header[p])[header[:p].count(header[p])]
+        for p in positions
+    ]
+    src, dst = (_ids(table.column(place), table.column_names[place]) for place in places)
     names = pc.unique(pa.chunked_array(src.chunks + dst.chunks, pa.string()))
     if len(names) > MAX_NODES:
         raise GatebenchError(f"it is past the limit of {MAX_NODES:,} nodes")

@@ -16,7 +16,7 @@ import numpy as np
 from gatebench.config.graph import MAX_EDGES, MAX_NODES, Dataset
 from gatebench.core.encoding import wrong_encoding
 from gatebench.core.errors import GatebenchError
-from gatebench.graph.readers import columns, layout
+from gatebench.graph.readers import layout
 from gatebench.graph.readers.edge_list import MAX_ID_LENGTH, EdgeList
 
 MAX_LINE_LENGTH = 1_000_000
@@ -90,7 +90,6 @@ def read_vertices(file: Path, dataset: Dataset) -> list[str]:
 
 def _collect(lines: _Lines, found: layout.Layout) -> EdgeList:
     source_column, target_column = found.columns
-    source_prefix, target_prefix = columns.id_prefixes(found.header, found.columns)
     header_ends = found.header and (found.header[source_column], found.header[target_column])
     needed = max(found.columns) + 1
     numbers: dict[str, int] = {}
@@ -119,7 +118,7 @@ def _collect(lines: _Lines, found: layout.Layout) -> EdgeList:
             raise GatebenchError(f"line {lines.number} lacks a source or a target")
         if (source, target) == header_ends:
             raise GatebenchError(f"line {lines.number} repeats the header; remove it")
-        for name in (source_prefix + source, target_prefix + target):
+        for name in (source, target):
             ends.append(numbers[name] if name in numbers else number(name))
     if next(rows, None) is not None:
         raise GatebenchError(f"it is past the limit of {MAX_EDGES:,} edges")
