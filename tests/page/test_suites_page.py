@@ -4,15 +4,18 @@ import csv
 from contextlib import chdir, closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
 from agent.scripted_provider import KEY, QUOTA, Call, Provider, Refuse, Say
 from agent.study import RESULT, Study
 from gatebench.config import parse_config
+from gatebench.core.frames import write_csv
 from gatebench.report.formats import figure
 from gatebench.report.markdown import build_views, render
 from gatebench.report.page import agent
+from gatebench.report.page.commands import _read_calls
 from gatebench.report.page.document import render_page
 from gatebench.report.page.live import Live
 from gatebench.tables.commands import plan
@@ -105,6 +108,15 @@ def test_a_command_leads_to_its_text_samples_and_history(views, open_page):
     assert WRONG in panel.inner_text()
     assert panel.locator(".facts, .chart").count() == 0
     assert not has_foreign_markup(page)
+
+
+def test_a_cell_that_lost_its_times_leaves_the_others_their_samples(views, tmp_path):
+    samples = pd.read_csv(Path(views["commands"].metadata.kept_as, "results.csv"))
+    samples.loc[samples["scenario"] == "floor", "wall_ms"] = None
+    write_csv(tmp_path / "results.csv", samples)
+    calls = _read_calls(tmp_path)
+    assert len(calls["connection", "point", "fs"]) == 6
+    assert ("connection", "floor", "fs") not in calls
 
 
 def test_a_trial_leads_to_both_transcripts_side_by_side(open_page):

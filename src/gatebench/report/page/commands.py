@@ -80,7 +80,8 @@ def _read_calls(kept: Path) -> dict[Place, Calls]:
     try:
         with (kept / "results.csv").open(encoding="utf-8-sig", newline="") as file:
             for row in csv.DictReader(file):
-                if row["warmup"] == "False":
+                # A cell that failed or was voided keeps its rows, without their times.
+                if row["warmup"] == "False" and row["wall_ms"]:
                     place = row["mode"], row["scenario"], row["arm"]
                     calls[place].append((0, float(row["wall_ms"])))
     except (OSError, KeyError, TypeError, ValueError):
