@@ -79,7 +79,10 @@ class Connection(Section):
 
     host: str | None = Field(None, description="Host name or address.")
     port: int | None = Field(None, ge=1, le=65535, description="TCP port.")
-    uri: str | None = Field(None, description="Neo4j only: a URI such as `neo4j+s://host`.")
+    uri: str | None = Field(
+        None,
+        description="Neo4j or TypeDB: an address such as `neo4j+s://host` or `https://host:1729`.",
+    )
     user: str | None = Field(None, description="Account name.")
     password_env: str | None = Field(None, description="The variable that holds the password.")
     database: str | None = Field(
