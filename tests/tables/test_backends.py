@@ -158,8 +158,8 @@ def test_a_tag_full_of_quotes_stays_a_value(loaded):
     }
     for name, command in commands.items():
         with open_arm(name, loaded.access) as arm:
-            found = read_output(arm.run(command).stdout, "csv").records()
-        assert [record["site"] for record in found] == [HOSTILE_TAG] * expected
+            found = read_output(arm.run(command).stdout, "csv")
+        assert [row[found.names.index("site")] for row in found.rows] == [HOSTILE_TAG] * expected
     assert expected
 
 

@@ -20,9 +20,6 @@ class Output(NamedTuple):
     names: list[str]
     rows: list[list[Any]]
 
-    def records(self) -> list[dict[str, Any]]:
-        return [dict(zip(self.names, row, strict=True)) for row in self.rows]
-
 
 def read_output(text: str, output: Format, null: str | None = None) -> Output:
     """`null` is how an external program prints NULL. Raises ValueError on malformed text."""
