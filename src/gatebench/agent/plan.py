@@ -1,7 +1,6 @@
 """An experiment, fully decided: every pair, its prompt and its key."""
 
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -10,6 +9,7 @@ from gatebench.agent.tasks.base import Brief, Key
 from gatebench.agent.tasks.task_file import TaskFile
 from gatebench.config.agent import Budgets, Solver
 from gatebench.config.tables import ArmConfig
+from gatebench.core.record import Record
 
 
 class Pair(BaseModel):
@@ -27,7 +27,7 @@ class PlannedSnapshot(BaseModel):
     tool_descriptions: dict[str, str]
 
 
-class Plan(Versioned):
+class Plan(Versioned, Record):
     experiment: str
     seed: int
     label: str | None
@@ -43,10 +43,6 @@ class Plan(Versioned):
     pairs: dict[str, Pair]
     # The first round.
     slots: list[Slot]
-
-    @classmethod
-    def read(cls, file: Path) -> Self:
-        return cls.model_validate_json(file.read_bytes())
 
     def arm(self, name: str) -> ArmConfig:
         return next(arm for arm in self.arms if arm.name == name)

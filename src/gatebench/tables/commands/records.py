@@ -1,31 +1,17 @@
 """What the stages hand on, and the result. Only a `Timing` has a time."""
 
-from pathlib import Path
-from typing import Any, Literal, Self
-
-from pydantic import BaseModel, ConfigDict
+from typing import Any, Literal
 
 from gatebench.config.tables import Mode, Scenario
-from gatebench.core.files import write_json
+from gatebench.core.record import Record
 
 
-class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    @classmethod
-    def read(cls, file: Path) -> Self:
-        return cls.model_validate_json(file.read_bytes())
-
-    def write(self, file: Path) -> None:
-        write_json(file, self.model_dump(mode="json"))
-
-
-class Failure(Stored):
+class Failure(Record):
     status: Literal["void", "error", "timeout", "crashed", "not_attempted"]
     reason: str
 
 
-class Timing(Stored):
+class Timing(Record):
     status: Literal["measured"] = "measured"
     samples: int
     mean_ms: float
@@ -36,7 +22,7 @@ class Timing(Stored):
     output_bytes: int
 
 
-class Verdict(Stored):
+class Verdict(Record):
     """Whether one arm answers one scenario in one mode."""
 
     mode: Mode
@@ -46,7 +32,7 @@ class Verdict(Stored):
     failure: Failure | None
 
 
-class Receipt(Stored):
+class Receipt(Record):
     """Of the gate, and of timing, where a cell that passed the gate can still fail."""
 
     format_version: int = 1
@@ -57,7 +43,7 @@ class Receipt(Stored):
     verdicts: list[Verdict] = []
 
 
-class Cell(Stored):
+class Cell(Record):
     mode: Mode
     scenario: Scenario
     arm: str
@@ -65,7 +51,7 @@ class Cell(Stored):
     outcome: Timing | Failure
 
 
-class Comparison(Stored):
+class Comparison(Record):
     """`ratio` is the geometric mean, over the pairs, of the arm's time over the baseline's."""
 
     mode: Mode
@@ -79,7 +65,7 @@ class Comparison(Stored):
     winner: str | None
 
 
-class Metadata(Stored):
+class Metadata(Record):
     format_version: int = 1
     generated_at: str
     # Why nothing ran, and what to do about it.
@@ -99,7 +85,7 @@ class Metadata(Stored):
     kept_as: str
 
 
-class Result(Stored):
+class Result(Record):
     format_version: int = 1
     metadata: Metadata
     cells: list[Cell]
