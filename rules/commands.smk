@@ -1,3 +1,4 @@
+from gatebench.core.retry import retry_stamp
 from gatebench.tables.commands import plan as commands_plan
 
 RESULTS["commands"] = ["results/commands/result.json"]
@@ -20,7 +21,7 @@ rule commands_gate:
     params:
         order=commands_order(timed=False),
         programs=commands_plan.program_identities(CONFIG.tables.arms),
-        outages=commands_plan.outages(commands_plan.GATE),
+        outages=retry_stamp(commands_plan.GATE),
         code=code_fingerprint("gatebench.tables.commands.gate", "gatebench.cli.exec"),
     script:
         "../scripts/commands_gate.py"
@@ -43,7 +44,7 @@ rule commands_measure:
         runtime=120,
     params:
         order=commands_order(timed=True),
-        outages=commands_plan.outages(commands_plan.MEASURE),
+        outages=retry_stamp(commands_plan.MEASURE),
         code=code_fingerprint("gatebench.tables.commands.measure"),
     script:
         "../scripts/commands_measure.py"

@@ -11,6 +11,7 @@ from typing import Any
 from gatebench.config.graph import Dataset, GraphConfig, Queries, Sampling, System
 from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import code_fingerprint, digest
+from gatebench.core.retry import retry_stamp
 from gatebench.graph.engines.info import EngineInfo
 from gatebench.graph.engines.registry import engine_info
 from gatebench.graph.paths import (
@@ -30,7 +31,6 @@ from gatebench.graph.paths import (
 from gatebench.graph.queries import queries_of
 from gatebench.graph.readers.source import locate
 from gatebench.graph.resources import Needs, needs_of
-from gatebench.graph.target import retry_marker
 from gatebench.servers.access import kind_module, probe
 from gatebench.servers.base import Unavailable
 
@@ -267,11 +267,10 @@ class GraphPlan:
         return {"identity": self.readiness[system].identity, "failures": failures}
 
     def _failure_count(self, receipt: str) -> int:
-        marker = retry_marker(Path(receipt))
-        return self._failures.setdefault(marker, marker.exists() and marker.stat().st_size)
+        return self._failures.setdefault(receipt, retry_stamp(Path(receipt)))
 
     @cached_property
-    def _failures(self) -> dict[Path, int]:
+    def _failures(self) -> dict[str, int]:
         """As first seen in this run: Snakemake asks again after the job, to record the answer."""
         return {}
 

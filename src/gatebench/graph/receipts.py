@@ -1,11 +1,9 @@
 """What the load, gate and measure stages hand on. A stage that fails still leaves its receipt."""
 
-from pathlib import Path
-
 from gatebench.config.base import Settings
+from gatebench.core.retry import note_for_retry as note_for_retry
 from gatebench.graph.outcomes import Errored, Failure, Outcome
 from gatebench.graph.records import Record
-from gatebench.graph.target import retry_marker
 
 
 class Integrity(Record):
@@ -21,11 +19,6 @@ class Receipt(Record):
     format_version: int = 1
     # Why the system as a whole has nothing to show.
     failure: Errored | None = None
-
-
-def note_for_retry(receipt: Path, reason: str) -> None:
-    with retry_marker(receipt).open("a", encoding="utf-8") as marker:
-        print(reason, file=marker)
 
 
 class LoadReceipt(Receipt):

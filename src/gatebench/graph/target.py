@@ -17,9 +17,3 @@ class Target(Record):
     load_timeout_s: float = 3600
     # Whether other processes have the store open too.
     shared: bool = False
-
-
-def retry_marker(receipt: Path) -> Path:
-    """A file that grows each time the stage fails for a reason that may pass, such as a server
-    that is down. Its size is a parameter of the rule, so the next run tries again."""
-    return receipt.with_suffix(".failures")

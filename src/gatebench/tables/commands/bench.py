@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from gatebench.config.tables import ArmConfig, Mode, Scenario
 from gatebench.core.errors import one_line
@@ -15,7 +14,7 @@ from gatebench.tables.backends.dialect import DIALECTS
 from gatebench.tables.backends.proofs import read_table
 from gatebench.tables.commands.host import Host
 from gatebench.tables.commands.oracle import Answer, difference, right_answer
-from gatebench.tables.commands.plan import Order, outage_log
+from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import Failure
 from gatebench.tables.commands.scenarios import Script
 from gatebench.tables.failures import CommandError
@@ -162,9 +161,3 @@ def open_bench(order: Order) -> Iterator[Bench]:
         bench = Bench(order, backend, worker)
         yield bench
         bench.release()
-
-
-def note_outage(receipt: Path, reason: str) -> None:
-    receipt.parent.mkdir(parents=True, exist_ok=True)
-    with outage_log(receipt).open("a", encoding="utf-8") as log:
-        print(one_line(reason), file=log)

@@ -9,8 +9,9 @@ from typing import Any
 from gatebench.config.tables import ArmConfig, Mode, Scenario
 from gatebench.core.files import read_json
 from gatebench.core.machine import describe_machine, utc_now
+from gatebench.core.retry import note_for_retry
 from gatebench.servers.base import Unavailable
-from gatebench.tables.commands.bench import Bench, note_outage, open_bench
+from gatebench.tables.commands.bench import Bench, open_bench
 from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import Failure, Receipt, Verdict
 from gatebench.tables.names import receipt_file
@@ -32,7 +33,7 @@ def run_gate(order: Order, file: Path) -> None:
         except Unavailable as reason:
             outage = found["skipped"] = str(reason)
         if outage:
-            note_outage(file, outage)
+            note_for_retry(file, outage)
     Receipt(generated_at=utc_now(), machine=describe_machine(), **found).write(file)
 
 

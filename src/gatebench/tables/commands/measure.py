@@ -11,8 +11,9 @@ import pandas as pd
 from gatebench.config.tables import Mode, Scenario
 from gatebench.core.frames import write_parquet
 from gatebench.core.machine import describe_machine, utc_now
+from gatebench.core.retry import note_for_retry
 from gatebench.servers.base import Unavailable
-from gatebench.tables.commands.bench import Bench, Lane, note_outage, open_bench
+from gatebench.tables.commands.bench import Bench, Lane, open_bench
 from gatebench.tables.commands.gate import spread_voids
 from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import Failure, Receipt, Verdict
@@ -52,7 +53,7 @@ def run_measure(order: Order, gate_file: Path, file: Path) -> None:
             outage = skipped = str(reason)
             verdicts, samples = [], []
         if outage:
-            note_outage(file, outage)
+            note_for_retry(file, outage)
     verdicts = spread_voids(verdicts)
     failed = {(v.mode, v.scenario, v.arm) for v in verdicts if v.failure}
     proven = [

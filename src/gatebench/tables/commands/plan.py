@@ -55,16 +55,6 @@ def program_identities(arms: Sequence[ArmConfig]) -> list[str | None]:
     return [_identity(Path(file)) for file in files]
 
 
-def outage_log(receipt: Path) -> Path:
-    """A stage that loses its server adds a line here, which makes the next run repeat it."""
-    return receipt.with_suffix(".outages")
-
-
-def outages(receipt: Path) -> int:
-    log = outage_log(receipt)
-    return log.read_bytes().count(b"\n") if log.exists() else 0
-
-
 def _identity(file: Path) -> str | None:
     try:
         status = file.stat()
