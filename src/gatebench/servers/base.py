@@ -103,6 +103,11 @@ def free_port() -> int:
         return port
 
 
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 def require_free(port: int, title: str) -> None:
     """A restart keeps the port, which another program may have taken in between."""
     with socket.socket() as probe:

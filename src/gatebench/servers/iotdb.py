@@ -3,9 +3,9 @@
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,8 +24,8 @@ from gatebench.servers.base import (
     ServerKind,
     Unavailable,
     free_port,
+    listens,
     password_for,
-    setting_text,
     with_fixed,
 )
 from gatebench.servers.guard import server_process
@@ -54,7 +54,7 @@ DEFAULT_SETTINGS: Settings = {
     "dn_metric_level": "OFF",
 }
 
-_LEAST_JAVA = 11
+_java = partial(maven.find_java, least=11, title="IoTDB")
 _STOCK_ACCOUNT = "root"
 # It ignores its address settings, and lets any account do anything to any table. The classes in
 # envs/iotdb mend both.
@@ -152,7 +152,7 @@ class ManagedIotDb(ManagedServer):
         ports = self._ports()
         self._write_configuration(ports)
         config_node = self._launch("confignode", "confignode.service.ConfigNode", "512m")
-        config_node.wait_until(lambda: _listens(ports["cn_internal_port"]), "IoTDB's ConfigNode")
+        config_node.wait_until(lambda: listens(ports["cn_internal_port"]), "IoTDB's ConfigNode")
         self._require_loopback("confignode")
         data_node = self._launch("datanode", "db.service.DataNode", str(self._settings[HEAP]))
         password_file = self._folder / "password"
@@ -177,7 +177,7 @@ class ManagedIotDb(ManagedServer):
             write_json(file, dict(zip(_PORTS, drawn, strict=True)))
         ports: dict[str, int] = read_json(file)
         for port in ports.values():
-            if _listens(port):
+            if listens(port):
                 raise Unavailable(
                     f"IoTDB did not start: another program has port {port}, and its data is tied "
                     f"to that port. Free it, or delete {self._folder.parent} to load afresh."
@@ -194,12 +194,9 @@ class ManagedIotDb(ManagedServer):
             **dict.fromkeys(("cn_internal_address", "dn_internal_address"), LOOPBACK),
             "dn_rpc_address": LOOPBACK,
         }
-        lines = [
-            f"{name}={setting_text(value).encode('unicode_escape').decode()}\n"
-            for name, value in with_fixed(self._settings, fixed, "IoTDB").items()
-            if name != HEAP
-        ]
-        write_text(self._folder / "conf" / "iotdb-system.properties", "".join(lines))
+        settings = with_fixed(self._settings, fixed, "IoTDB")
+        text = maven.properties_text({k: v for k, v in settings.items() if k != HEAP})
+        write_text(self._folder / "conf" / "iotdb-system.properties", text)
         write_text(self._folder / "conf" / "logback.xml", _LOGGING)
 
     def _launch(self, node: str, entry: str, heap: str) -> GuardedProcess:
@@ -267,18 +264,6 @@ def _compile_mends(home: Path) -> None:
         if subprocess.run([_java(), *compiler, "-cp", jars, "-d", classes, *sources]).returncode:
             raise Unavailable("cannot compile envs/iotdb. It needs a JDK, and not only a JRE.")
         classes.rename(home / _MENDS)
-
-
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
-
-
-def _java() -> Path:
-    try:
-        return maven.find_java(_LEAST_JAVA)
-    except Unavailable as reason:
-        raise Unavailable(f"cannot run IoTDB: {reason}") from None
 
 
 def require_driver() -> None:

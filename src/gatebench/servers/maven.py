@@ -12,9 +12,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from gatebench.config.base import Settings
 from gatebench.core.fingerprint import digest
 from gatebench.core.workflow import workflow_file
-from gatebench.servers.base import Installation, Unavailable, cache_folder
+from gatebench.servers.base import Installation, Unavailable, cache_folder, setting_text
 
 _COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
@@ -60,13 +61,23 @@ def class_path(home: Path) -> str:
     return str(home / "lib" / "*")
 
 
-def find_java(least: int) -> Path:
+def properties_text(settings: Settings) -> str:
+    """Escaped, since a backslash or a line break in a value must not act as one."""
+    return "".join(
+        f"{name}={setting_text(value).encode('unicode_escape').decode()}\n"
+        for name, value in settings.items()
+    )
+
+
+def find_java(least: int, title: str) -> Path:
     """The JVM of JAVA_HOME or PATH, whichever first has at least this major version."""
     named = os.environ.get("JAVA_HOME")
     for candidate in (named and shutil.which(Path(named, "bin", "java")), shutil.which("java")):
         if candidate and _major_version(Path(candidate).resolve()) >= least:
             return Path(candidate)
-    raise Unavailable(f"this needs Java {least} or later. Put it on PATH, or set JAVA_HOME.")
+    raise Unavailable(
+        f"cannot run {title}: this needs Java {least} or later. Put it on PATH, or set JAVA_HOME."
+    )
 
 
 @cache

@@ -3,9 +3,9 @@
 import os
 import secrets
 import shutil
-import socket
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,9 +22,9 @@ from gatebench.servers.base import (
     ServerKind,
     Unavailable,
     free_port,
+    listens,
     password_for,
     require_free,
-    setting_text,
     with_fixed,
 )
 from gatebench.servers.process import GuardedProcess
@@ -36,7 +36,7 @@ PATH_VARIABLE = "GATEBENCH_NEO4J_PATH"
 HEAP = "server.memory.heap.max_size"
 DEFAULT_SETTINGS: Settings = {HEAP: "2g", "server.memory.pagecache.size": "1g"}
 
-_LEAST_JAVA = 17
+_java = partial(maven.find_java, least=17, title="Neo4j")
 _STOCK_ACCOUNT = "neo4j"
 
 # These shorten the start and the stop, and have no bearing on a query.
@@ -176,7 +176,7 @@ class ManagedNeo4j(ManagedServer):
         variables = {k: v for k, v in os.environ.items() if not k.startswith("NEO4J_")}
         variables["LC_ALL"] = "C.UTF-8"
         self._process = GuardedProcess(command, self._folder, env=variables)
-        self._process.wait_until(self._listens, "Neo4j")
+        self._process.wait_until(lambda: listens(self._port), "Neo4j")
 
         password_file = self._folder / "password"
         if not password_file.exists():
@@ -191,20 +191,11 @@ class ManagedNeo4j(ManagedServer):
     def _write_configuration(self) -> None:
         address: Settings = {"server.bolt.listen_address": f"{LOOPBACK}:{self._port}"}
         settings = with_fixed(_HOUSEKEEPING | self._settings, _PRIVATE | address, "Neo4j")
-        lines = [
-            # A properties file: a backslash or a line break in a value must not act as one.
-            f"{name}={setting_text(value).encode('unicode_escape').decode()}\n"
-            for name, value in settings.items()
-        ]
-        write_text(self._folder / "conf" / "neo4j.conf", "".join(lines))
+        write_text(self._folder / "conf" / "neo4j.conf", maven.properties_text(settings))
 
     def _endpoint(self, password: str, database: str) -> Endpoint:
         uri = f"bolt://{LOOPBACK}:{self._port}"
         return Endpoint(LOOPBACK, self._port, _STOCK_ACCOUNT, password, database, uri, managed=True)
-
-    def _listens(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex((LOOPBACK, self._port)) == 0
 
     def _replace_stock_password(self, file: Path) -> bool:
         old, new = _STOCK_ACCOUNT, secrets.token_urlsafe(24)
@@ -223,13 +214,6 @@ def _succeeds(endpoint: Endpoint, statement: str, **parameters: str) -> bool:
     except (DriverError, Neo4jError):
         return False
     return True
-
-
-def _java() -> Path:
-    try:
-        return maven.find_java(_LEAST_JAVA)
-    except Unavailable as reason:
-        raise Unavailable(f"cannot run Neo4j: {reason}") from None
 
 
 def _is_older(file: Path, *others: Path) -> bool:
