@@ -1,16 +1,14 @@
 """Rounds on disk. A round grows trial by trial, and never changes once it has an ending."""
 
-import logging
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from gatebench.agent.records import (
@@ -28,9 +26,8 @@ from gatebench.config.agent import Retry
 from gatebench.core.errors import GatebenchError, one_line
 from gatebench.core.files import write_json, write_text
 from gatebench.core.frames import write_csv
+from gatebench.core.locks import take_turn
 from gatebench.core.machine import utc_now
-
-logger = logging.getLogger(__name__)
 
 ROUNDS = Path("results/agent/rounds")
 
@@ -80,20 +77,11 @@ class Round:
         write_json(self.folder / "end.json", ending.model_dump(), once=True)
 
 
-@contextmanager
-def sole_writer(root: Path) -> Iterator[None]:
+def sole_writer(root: Path) -> AbstractContextManager[object]:
     """A job can outlive a killed Snakemake. Two writers would pay for the same trials twice."""
     root.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(root.with_name(f".{root.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        logger.info("Another process is running trials in %s. Waiting for it to finish.", root)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+    notice = f"Another process is running trials in {root}. Waiting for it to finish."
+    return take_turn(root.with_name(f".{root.name}.lock"), notice)
 
 
 def rounds_of(root: Path, experiment: str) -> list[Round]:

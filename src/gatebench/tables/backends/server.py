@@ -1,6 +1,5 @@
 """What the backends on a server share: one database and one account for each load."""
 
-import logging
 import platform
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -9,11 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
-
 from gatebench.config.tables import BackendChoice
 from gatebench.core.files import write_text
 from gatebench.core.fingerprint import digest
+from gatebench.core.locks import take_turn
 from gatebench.servers.access import open_server, probe
 from gatebench.servers.base import Endpoint, Unavailable
 from gatebench.tables.access import Access
@@ -21,8 +19,7 @@ from gatebench.tables.backends.base import SCRATCH_PREFIX, Backend
 from gatebench.tables.names import holds_folder, server_folder
 from gatebench.tables.snapshot import Snapshot
 
-logger = logging.getLogger(__name__)
-
+_WAITING = "Waiting for another gatebench job that is using this server."
 # Ends the name of an account that may insert.
 _WRITER = "_w"
 
@@ -43,7 +40,10 @@ class ServerBackend(Backend):
         folder.mkdir(parents=True, exist_ok=True)
         # A release may be unable to read another's files.
         data = folder / version.replace(" ", "-")
-        with _our_turn(folder / "turn.lock"), open_server(choice.backend, choice, data) as server:
+        with (
+            take_turn(folder / "turn.lock", _WAITING),
+            open_server(choice.backend, choice, data) as server,
+        ):
             backend = cls(choice, root, server.endpoint, version)
             backend._drop_leftovers()
             yield backend
@@ -107,12 +107,3 @@ class ServerBackend(Backend):
     @abstractmethod
     def _remove(self, location: str) -> None:
         """Drop both, if they exist. Refuses what gatebench did not mark."""
-
-
-def _our_turn(lock_file: Path) -> AbstractContextManager[object]:
-    lock = FileLock(lock_file)
-    try:
-        return lock.acquire(blocking=False)
-    except Timeout:
-        logger.warning("Waiting for another gatebench job that is using this server.")
-        return lock.acquire()
