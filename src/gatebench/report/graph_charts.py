@@ -87,27 +87,29 @@ def _lines(points: list[Point], across: str, systems: list[str]) -> dict[str, An
         "scale": spacing | {"nice": False, "padding": 18},
         "axis": {"values": ticks, "format": ",d"},
     }
-    y = {
-        "type": "quantitative",
-        "title": "milliseconds (log scale)",
-        "scale": {"type": "log", "nice": False, "padding": 12},
-        "axis": {"format": ",~r", "tickCount": 5},
-    }
     # Every chart has the same domain, so a system keeps its colour and shape throughout.
     shown = [name for name in systems if any(point["system"] == name for point in points)]
     by_system = {"field": "system", "type": "nominal", "legend": {"values": shown, "title": None}}
     scheme = "tableau10" if len(systems) <= 10 else "category20"
     colour = by_system | {"scale": {"domain": systems, "scheme": scheme}}
     shape = by_system | {"scale": {"domain": systems}}
-    median = y | {"field": "median"}
-    return {
-        "encoding": {"x": x, "color": colour},
-        "layer": [
-            {"mark": {"type": "line"}, "encoding": {"y": median}},
-            {"mark": "rule", "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
-            {
-                "mark": {"type": "point", "filled": True, "size": 55, "opacity": 1},
-                "encoding": {"y": median, "shape": shape},
-            },
-        ],
+    return {"encoding": {"x": x, "color": colour}, "layer": median_layers(shape, point_size=55)}
+
+
+def median_layers(shape: dict[str, Any], point_size: int, **line: str) -> list[dict[str, Any]]:
+    """A line through the medians, with a point and an interval at each."""
+    y = {
+        "type": "quantitative",
+        "title": "milliseconds (log scale)",
+        "scale": {"type": "log", "nice": False, "padding": 12},
+        "axis": {"format": ",~r", "tickCount": 5},
     }
+    median = y | {"field": "median"}
+    return [
+        {"mark": {"type": "line", **line}, "encoding": {"y": median}},
+        {"mark": "rule", "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
+        {
+            "mark": {"type": "point", "filled": True, "size": point_size, "opacity": 1},
+            "encoding": {"y": median, "shape": shape},
+        },
+    ]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from gatebench.graph.outcomes import Failure, Measured, describe, status
 from gatebench.graph.queries import parse_label
@@ -29,6 +30,14 @@ class CellView:
     timing: Measured | None
     status: str = ""
     reason: str = ""
+
+    @classmethod
+    def of(cls, outcome: Failure | Measured | None) -> Self:
+        if outcome is None:
+            return cls(None, "not run", "its run did not include this query")
+        if isinstance(outcome, Failure):
+            return cls(None, status(outcome), describe(outcome))
+        return cls(outcome)
 
 
 @dataclass(frozen=True)
@@ -73,7 +82,7 @@ class DatasetView:
 def dataset_view(result: GraphResult, file: Path) -> DatasetView:
     labels = _labels(result)
     rows = [
-        RowView(name, system, {label: _cell(system, label) for label in labels})
+        RowView(name, system, {label: CellView.of(system.queries.get(label)) for label in labels})
         for name, system in result.ran.items()
     ]
     one_host = len({row.system.host for row in rows if row.timings}) <= 1
@@ -109,15 +118,6 @@ def _labels(result: GraphResult) -> list[str]:
         return False, query.workload, query.hops
 
     return sorted({*result.correctness, *(label for _, label, _ in result.cells())}, key=position)
-
-
-def _cell(system: SystemResult, label: str) -> CellView:
-    outcome = system.queries.get(label)
-    if outcome is None:
-        return CellView(None, "not run", "its run did not include this query")
-    if isinstance(outcome, Failure):
-        return CellView(None, status(outcome), describe(outcome))
-    return CellView(outcome)
 
 
 def _description(result: GraphResult) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gatebench.graph.kept import Run
-from gatebench.graph.outcomes import Failure, Measured, Void, describe, status
+from gatebench.graph.outcomes import Void
+from gatebench.report.graph_charts import median_layers
 from gatebench.report.graph_dataset import CellView
 
 SHOWN_RUNS = 40
@@ -34,7 +35,7 @@ def entries(history: Sequence[Run]) -> Iterator[Entry]:
             measurement = name, label, run.result.ran[name].measured_at, outcome.model_dump_json()
             if measurement[2] is None or measurement not in seen:
                 seen.add(measurement)
-                yield Entry(number, run, name, label, _cell(outcome))
+                yield Entry(number, run, name, label, CellView.of(outcome))
 
 
 def voided(run: Run) -> list[str]:
@@ -49,14 +50,13 @@ def history_spec(
     if len(set(timed)) == len(timed):
         return None
     shown = [name for name in systems if any(name == system for system, _ in timed)]
-    by_system = {"field": "system", "type": "nominal", "legend": {"values": shown, "title": None}}
-    y = {
-        "type": "quantitative",
-        "title": "milliseconds (log scale)",
-        "scale": {"type": "log", "nice": False, "padding": 12},
-        "axis": {"format": ",~r", "tickCount": 5},
+    legend = {"values": shown, "title": None}
+    by_system = {
+        "field": "system",
+        "type": "nominal",
+        "legend": legend,
+        "scale": {"domain": systems},
     }
-    median = y | {"field": "median"}
     panel = {
         "width": 150,
         "height": 190,
@@ -66,31 +66,15 @@ def history_spec(
                 "type": "ordinal",
                 "axis": {"labelAngle": 0, "labelOverlap": True},
             },
-            "color": by_system | {"scale": {"domain": systems}},
+            "color": by_system,
         },
-        "layer": [
-            # The line breaks at a run whose cell has no time.
-            {
-                "mark": {"type": "line", "invalid": "break-paths-show-domains"},
-                "encoding": {"y": median},
-            },
-            {"mark": "rule", "encoding": {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
-            {
-                "mark": {"type": "point", "filled": True, "size": 45, "opacity": 1},
-                "encoding": {"y": median, "shape": by_system | {"scale": {"domain": systems}}},
-            },
-        ],
+        # The line breaks at a run whose cell has no time.
+        "layer": median_layers(by_system, point_size=45, invalid="break-paths-show-domains"),
     }
     data = {"data": {"values": [_point(entry) for entry in found]}}
     if len({entry.label for entry in found}) == 1:
         return data | panel
     return data | {"facet": {"field": "query", "title": None, "sort": labels}, "spec": panel}
-
-
-def _cell(outcome: Failure | Measured) -> CellView:
-    if isinstance(outcome, Failure):
-        return CellView(None, status(outcome), describe(outcome))
-    return CellView(outcome)
 
 
 def _point(entry: Entry) -> dict[str, object]:
