@@ -229,3 +229,118 @@ def test_the_limit_on_answers_counts_all_starts_together(read, monkeypatch):
     oracle.solve(graph, [0, 1], 3)
     with pytest.raises(GatebenchError, match="limit of 5 rows; use fewer `starts`"):
         oracle.solve(graph, [0, 1, 2], 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "row"),
+    [
+        ("src,dst\n1,2\n#N/A,3\n2,3\n", 3, ("#N/A", "3")),
+        ("#N/A,3\n1,2\n2,3\n", 1, ("#N/A", "3")),
+        ("1 2\n#N/A #N/A\n2 3\n", 2, ("#N/A", "#N/A")),
+        ("1\t2\n#\t3\n2\t3\n", 2, ("#", "3")),
+        ("#exported today\nsrc,dst\nann,bob\n#python,bob\n", 4, ("#python", "bob")),
+        ("src dst\nann bob\n##linux bob\n", 3, ("##linux", "bob")),
+        ("src,dst,weight\nann,bob,1\n%_x,bob\n", 3, ("%_x", "bob")),
+        ("colour,src,dst\nred,1,2\n#ff0000,2,3\n", 3, ("2", "3")),
+        ("1,2\n" * 2000 + "#REF!,3\n", 2001, ("#REF!", "3")),
+    ],
+    ids=range(9),
+)
+def test_a_row_that_starts_like_a_comment_is_never_dropped_silently(read, text, line, row):
+    with pytest.raises(GatebenchError, match=f"is line {line}, .*`comments: false`"):
+        read(text)
+    with_it = edges(read(text, comments=False, mixed_ids=True, header="src" in text))
+    assert sorted([*edges(read(text, comments=True)), row]) == with_it
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("top", [True, False])
+@pytest.mark.parametrize(
+    "note",
+    [
+        "# a note",
+        "# one, two",
+        "#exported today",
+        "#Nodes: 3",
+        "#",
+        "#--- ---",
+        "## to do",
+        "% 4 3",
+        "# data from",
+        "# Links from A to B",
+        "# Directed graph (each pair is saved once): a.txt",
+    ],
+)
+def test_an_ordinary_comment_makes_no_difference(read, note, top, separator):
+    rows = [separator.join(edge) for edge in EDGES]
+    rows.insert(0 if top else 2, note)
+    assert edges(read("\n".join(rows))) == EDGES
+
+
+def test_a_lone_vertex_that_starts_like_a_comment_is_never_dropped_silently(read, tmp_path):
+    (tmp_path / "g.v").write_text("a\nb\n#c\n")
+    with pytest.raises(GatebenchError, match=r"line 3, .*vertex.*`comments"):
+        read("a b\n", "g.e")
+    assert len(read(None, "g.e", comments=False).graph.nodes) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("# id src dst\n100 1 2\n", {}),
+        ("# id src dst\n100 1 2\n", {"header": True}),
+        ("# id src dst\n100 1 2\n", {"header": False}),
+        ("#id,src,dst\n100,1,2\n", {}),
+        ("# Columns: id, src, dst\n100\t1\t2\n", {}),
+        ("# ToNodeId FromNodeId\n2 1\n", {}),
+        ("# Nodes: 2\n# ToNodeId\tFromNodeId\n# exported today\n2\t1\n", {}),
+        ("Title\n% to from (by spaces)\n2 1\n", {}),
+        ("# label src dst\nlikes 1 2\n", {}),
+        ("# n b a\n100 2 1\n", {"source": "a", "target": "b"}),
+        ("# dst src\n1 2\n", {"source": 1, "target": 2}),
+        ("# dst src\nsrc dst\n1 2\n", {}),
+        ("# dst src\nu v\n1 2\n", {}),
+    ],
+)
+def test_a_commented_header_names_the_columns(read, text, keys):
+    assert edges(read(text, **keys)) == [("1", "2")]
+
+
+@pytest.mark.parametrize("comment", ["# id u v", "# time u v", "# n,a,b", "# dst src"])
+def test_a_comment_that_may_name_other_columns_is_asked_about(read, comment):
+    with pytest.raises(GatebenchError, match=r"line 1, .*`source` and `target`"):
+        read(f"{comment}\n100,1,2\n")
+    assert edges(read(None, source=2, target=3)) == [("1", "2")]
+
+
+@pytest.mark.parametrize(
+    ("top", "name"),
+    [
+        ("%%MatrixMarket matrix coordinate pattern general\n% note\n", "g.txt"),
+        ("%MatrixMarket matrix coordinate pattern general\n\n", "g.txt"),
+        ("% no banner\n%\n", "g.mtx"),
+    ],
+)
+def test_the_size_of_a_matrix_market_file_is_not_an_edge(read, top, name):
+    for keys in ({}, {"skip_lines": 1}, {"comments": False}):
+        with pytest.raises(GatebenchError, match=r"MatrixMarket.*`skip_lines: 3`"):
+            read(f"{top}3 3 2\n1 2\n2 3\n", name, **keys)
+    assert edges(read(None, name, skip_lines=3)) == [("1", "2"), ("2", "3")]
+
+
+def test_a_symmetric_matrix_is_not_read_as_half_of_itself(read):
+    text = "%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 0.5\n"
+    with pytest.raises(GatebenchError, match="`directed: false`"):
+        read(text, skip_lines=2)
+    assert edges(read(text, skip_lines=2, directed=False)) == [("1", "2"), ("2", "1")]
+
+
+def test_a_commented_header_never_costs_the_first_edge(read):
+    text = "# dst src\nann bo\ncy di\n"
+    for keys in ({}, {"header": True}):
+        with pytest.raises(GatebenchError, match=r"`header: false`.*`skip_lines: 1`"):
+            read(text, **keys)
+    assert edges(read(text, header=False)) == [("bo", "ann"), ("di", "cy")]
+    assert edges(read(text, header=True, skip_lines=1)) == [("cy", "di")]
+    with pytest.raises(GatebenchError, match="line 2 has 1 columns"):
+        read("# src dst\nann\nann bo\nbo cy\n")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gatebench.config.graph import Dataset
 from gatebench.core.errors import GatebenchError, unknown
@@ -10,6 +11,7 @@ _QUALIFIER = r"(node|vertex)?(id)?"
 _SOURCE = re.compile(rf"(source|src|from|start|origin){_QUALIFIER}|(node|vertex|id)(1|a)")
 _TARGET = re.compile(rf"(target|tgt|dst|dest|destination|to|end){_QUALIFIER}|(node|vertex|id)(2|b)")
 _ATTRIBUTE = re.compile(r"|weight|cost|distance|label|type|\w*(date|time|timestamp)")
+_ROW_NUMBER = re.compile(r"(edge|e|row)?(id|index|idx)")
 # LDBC SNB: `Person.id`, `Person1Id` or `:START_ID(Person)`.
 _ENTITY = re.compile(r"([A-Z][A-Za-z]*?)\d?(?:\.id|Id)|:(?:START|END)_ID\((\w+)\)")
 _STATED_KIND = re.compile(r"([a-z]+)\d?\.id|:(?:START|END)_ID\((\w+)\)", re.IGNORECASE)
@@ -61,6 +63,30 @@ def choose(header: Sequence[str] | None, width: int, dataset: Dataset) -> tuple[
         _plain(header[second])
     )
     return (second, first) if backwards else (first, second)
+
+
+def is_prose(words: Sequence[str]) -> bool:
+    """`Links from A to B` and `to do` have a header's words, but not in a header's order."""
+    plain = list(map(_plain, words))
+    return "to" in plain[:-1] and {"from", "to"} not in map(set, pairwise(plain))
+
+
+def hints_at_other_ends(
+    words: Sequence[str], width: int, separated: bool, dataset: Dataset
+) -> bool:
+    """Whether a comment, if it is a header, speaks against taking the first two columns."""
+    if found := recognise(words, dataset):
+        return found != (0, 1) and max(found) < width
+    if len(words) != width or any(" " in word for word in words):
+        return False
+    first, second, *rest = map(_plain, words)
+    if _TARGET.fullmatch(first) or (second != "from" and _SOURCE.fullmatch(second)):
+        return True
+    if not rest:
+        return False
+    if _ROW_NUMBER.fullmatch(first) or _ATTRIBUTE.fullmatch(first) or _ATTRIBUTE.fullmatch(second):
+        return True
+    return separated and not all(map(_ATTRIBUTE.fullmatch, rest))
 
 
 def id_prefixes(names: Sequence[str]) -> tuple[str, str] | None:

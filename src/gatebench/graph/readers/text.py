@@ -5,7 +5,7 @@ import gzip
 import re
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -16,13 +16,12 @@ import numpy as np
 from gatebench.config.graph import MAX_EDGES, MAX_NODES, Dataset
 from gatebench.core.encoding import wrong_encoding
 from gatebench.core.errors import GatebenchError
-from gatebench.graph.readers import layout
+from gatebench.graph.readers import comments, layout
 from gatebench.graph.readers.edge_list import MAX_ID_LENGTH, EdgeList
 
 MAX_LINE_LENGTH = 1_000_000
 
 _SAMPLE_LINES = 1000
-_COMMENT_MARKS = "#%"
 _BLANK = ' \t\r\n,;|"'
 _is_rounded = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+").fullmatch
 
@@ -30,49 +29,52 @@ _is_rounded = re.compile(r"[0-9]([.,][0-9]+)?[Ee]\+[0-9]+").fullmatch
 class _Lines:
     """The lines that hold content. It knows the number of the last one, for messages."""
 
-    def __init__(self, file: Path, dataset: Dataset) -> None:
+    def __init__(
+        self,
+        file: Path,
+        dataset: Dataset,
+        on_comment: Callable[[layout.Comment], None] | None = None,
+    ) -> None:
         self._file = file
         self._dataset = dataset
         self.number = 0
         self.comments = 0
-        self.comment_like_an_edge: tuple[int, str] | None = None
+        self._on_comment = on_comment
 
     def __iter__(self) -> Iterator[str]:
         opener = gzip.open if self._file.suffix.lower() == ".gz" else open
         encoding = self._dataset.encoding
-        marks = "" if self._dataset.comments is False else _COMMENT_MARKS
+        marks = () if self._dataset.comments is False else tuple(layout.COMMENT_MARKS)
+        given = 0
         with opener(self._file, "rt", encoding=encoding) as text:
             while line := text.readline(MAX_LINE_LENGTH):
                 self.number += 1
                 if len(line) == MAX_LINE_LENGTH:
                     raise GatebenchError(f"line {self.number} has over a million characters")
                 line = line.removeprefix("\ufeff")
-                content = line.lstrip(_BLANK)
-                if not content or self.number <= self._dataset.skip_lines:
+                if not line.lstrip(_BLANK) or self.number <= self._dataset.skip_lines:
                     continue
-                if line.lstrip()[0] not in marks:
+                if not line.lstrip().startswith(marks):
+                    given += 1
                     yield line
                     continue
                 self.comments += 1
-                if content[1:2].isalnum() and self.comment_like_an_edge is None:
-                    self.comment_like_an_edge = (self.number, line)
+                if self._on_comment:
+                    self._on_comment(layout.Comment(self.number, line, given))
 
 
 def read_edges(file: Path, dataset: Dataset) -> EdgeList:
-    lines = _Lines(file, dataset)
+    _check_format(file, dataset)
+    found = _detect(file, dataset)
+    watch = comments.EdgeWatch(found)
+    lines = _Lines(file, dataset, watch.see if dataset.comments is None else None)
     with _explained(lines):
-        sample = list(islice(_Lines(file, dataset), _SAMPLE_LINES))
-        if not sample:
-            raise GatebenchError(
-                "it holds no edges. If ids start with # or %, set `comments: false`."
-            )
-        found = layout.detect(sample, dataset)
         edges = _collect(lines, found)
     if not dataset.mixed_ids:
         edges = _as_before_export(edges)
     numeric = sum(1 for name in edges.names if layout.is_integer(name))
     if numeric < len(edges.names):
-        _refuse_doubtful_comment(lines, found, dataset)
+        watch.ids_are_words()
     if not dataset.mixed_ids and len(edges.names) * 0.8 <= numeric < len(edges.names):
         odd = next(name for name in edges.names if not layout.is_integer(name))
         raise GatebenchError(
@@ -83,9 +85,36 @@ def read_edges(file: Path, dataset: Dataset) -> EdgeList:
 
 
 def read_vertices(file: Path, dataset: Dataset) -> list[str]:
-    lines = _Lines(file, dataset.model_copy(update={"skip_lines": 0}))
+    on_comment = comments.refuse_vertex if dataset.comments is None else None
+    lines = _Lines(file, dataset.model_copy(update={"skip_lines": 0}), on_comment)
     with _explained(lines):
         return [line.split()[0] for line in lines]
+
+
+def _top(file: Path, dataset: Dataset, count: int) -> tuple[list[str], list[layout.Comment], int]:
+    """The first lines with content, the comments among them, and the last line's number."""
+    seen: list[layout.Comment] = []
+
+    def keep(comment: layout.Comment) -> None:
+        if len(seen) < _SAMPLE_LINES:
+            seen.append(comment)
+
+    lines = _Lines(file, dataset, keep)
+    with _explained(lines):
+        return list(islice(lines, count)), seen, lines.number
+
+
+def _check_format(file: Path, dataset: Dataset) -> None:
+    whole = dataset.model_copy(update={"skip_lines": 0, "comments": True})
+    _, banner, first_line = _top(file, whole, 1)
+    comments.refuse_matrix_market(file, banner, first_line, dataset)
+
+
+def _detect(file: Path, dataset: Dataset) -> layout.Layout:
+    sample, seen, _ = _top(file, dataset, _SAMPLE_LINES)
+    if not sample:
+        raise GatebenchError("it holds no edges. If ids start with # or %, set `comments: false`.")
+    return layout.detect(sample, seen, dataset)
 
 
 def _collect(lines: _Lines, found: layout.Layout) -> EdgeList:
@@ -105,7 +134,7 @@ def _collect(lines: _Lines, found: layout.Layout) -> EdgeList:
             raise GatebenchError(f"it is past the limit of {MAX_NODES:,} nodes")
         return numbers.setdefault(name, len(numbers))
 
-    body = islice(lines, found.title_lines + bool(found.header), None)
+    body = islice(lines, found.top_lines, None)
     rows = layout.parse(body, found.delimiter)
     for row in islice(rows, MAX_EDGES):
         if len(row) < needed or (len(row) > found.width and "".join(row[found.width :]).strip()):
@@ -140,16 +169,6 @@ def _as_before_export(edges: EdgeList) -> EdgeList:
         return edges
     names, number = np.unique([n.partition(".")[0] for n in edges.names], return_inverse=True)
     return replace(edges, names=names.tolist(), src=number[edges.src], dst=number[edges.dst])
-
-
-def _refuse_doubtful_comment(lines: _Lines, found: layout.Layout, dataset: Dataset) -> None:
-    if dataset.comments is None and lines.comment_like_an_edge:
-        number, line = lines.comment_like_an_edge
-        if len(next(layout.parse([line], found.delimiter, strict=False))) == found.width:
-            raise GatebenchError(
-                f"is line {number}, {line.strip()[:60]!r}, a comment or an edge? "
-                "Set `comments: true` or `comments: false`."
-            )
 
 
 @contextmanager
