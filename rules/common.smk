@@ -16,6 +16,7 @@ from gatebench.config.yaml_traps import refuse_yaml_traps
 from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import PACKAGE, code_fingerprint, files_fingerprint
 from gatebench.core.lifeline import announce_pipeline, release_dead_locks
+from gatebench.core.workflow import make_python_safe_for_the_shell
 
 # Python packages come with gatebench itself, so this is all that Snakemake could deploy.
 TOOLS = "../envs/postgres.yaml"
@@ -93,6 +94,7 @@ for configfile_path in workflow.configfiles:
     checked(refuse_yaml_traps, Path(configfile_path))
 CONFIG = checked(parse_config, config)
 
+make_python_safe_for_the_shell()
 announce_pipeline()
 if workflow.is_main_process:
     release_dead_locks(Path(".snakemake"))

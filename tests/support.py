@@ -38,6 +38,7 @@ class Project:
     def __init__(self, folder, **config):
         self.folder = folder
         self.environment = {}
+        self.python = sys.executable
         create_project(folder)
         self.configure(**config)
 
@@ -50,7 +51,7 @@ class Project:
 
     def start(self, *arguments, program="snakemake", **popen):
         return subprocess.Popen(
-            [sys.executable, "-m", program, *arguments],
+            [self.python, "-m", program, *arguments],
             cwd=self.folder,
             env=os.environ | self.environment,
             stdout=subprocess.PIPE,

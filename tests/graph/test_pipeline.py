@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import sys
 import time
 from functools import partial
 
@@ -30,6 +31,9 @@ def graph_project(folder, **graph):
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pipeline") / "my projéct 東京"
     project = graph_project(folder, datasets=[SMALL], systems=["sqlite", "duckdb", ABSENT])
+    # The README makes the environment inside the project, so its path is as awkward.
+    (project / ".venv").symlink_to(sys.prefix)
+    project.python = project / ".venv" / os.path.relpath(sys.executable, sys.prefix)
     project.run("--cores", "4", TARGET)
     return project
 
