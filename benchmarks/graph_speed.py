@@ -80,7 +80,9 @@ def generation(folder: Path) -> Iterator[Row]:
 
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         peak_gb = fresh.submit(fixture_and_oracle_peak_gb, folder, nodes).result()
-    plain_s, ours_s = timed(plain_loop), timed(partial(generate, "random", nodes, DEGREE, 1))
+    ours = partial(generate, "random", nodes, DEGREE, 1)
+    turns = [(timed(plain_loop), timed(ours)) for _ in range(5)]
+    plain_s, ours_s = (statistics.median(side) for side in zip(*turns, strict=True))
     figure = f"{plain_s / ours_s:.1f}× faster ({ours_s:.2f} s against {plain_s:.2f} s)"
     yield "generating 10M edges, against a Python loop", figure, "5× or more"
     yield "peak memory of fixture and oracle, 10M edges", f"{peak_gb:.2f} GB", "under 1.5 GB"

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from gatebench.core.files import atomic
 
 Ids = NDArray[np.int64]
+AnyIds = NDArray[np.signedinteger[Any]]
 
 NODES = pa.schema([("id", pa.int64()), ("val", pa.int64()), ("name", pa.string())])
 EDGES = pa.schema([("src", pa.int64()), ("dst", pa.int64())])
@@ -30,7 +31,7 @@ class Graph:
     edges: pa.Table
 
     @classmethod
-    def build(cls, names: int | Sequence[str], src: Ids, dst: Ids) -> Self:
+    def build(cls, names: int | Sequence[str], src: AnyIds, dst: AnyIds) -> Self:
         """Number the nodes from 0, and order the edges by source, then target.
 
         `names` is each node's own id, or a count of nodes that are named by their number.
@@ -38,7 +39,9 @@ class Graph:
         ids = np.arange(names if isinstance(names, int) else len(names))
         labels = pc.cast(ids, pa.string()) if isinstance(names, int) else names
         pairs = _sorted_pairs(src, dst)
-        edges = pa.table([pairs >> _ID_BITS, pairs & (2**_ID_BITS - 1)], schema=EDGES)
+        sources = pairs >> _ID_BITS
+        targets = np.bitwise_and(pairs, 2**_ID_BITS - 1, out=pairs)
+        edges = pa.table([sources, targets], schema=EDGES)
         return cls(pa.table([ids, ids, labels], schema=NODES), edges)
 
     @classmethod
@@ -85,7 +88,7 @@ def _integers(column: Any) -> Ids:
     return np.ascontiguousarray(pc.fill_null(column.cast(pa.int64()), -1))
 
 
-def _sorted_pairs(src: Ids, dst: Ids) -> Ids:
+def _sorted_pairs(src: AnyIds, dst: AnyIds) -> Ids:
     pairs = np.left_shift(src, _ID_BITS, dtype=np.int64)
     pairs |= dst
     pairs.sort()
