@@ -35,7 +35,6 @@ def _sql(dialect: Dialect, table: Table) -> dict[Scenario, str]:
     columns = "time, device, temperature, humidity, status"
     first, last = (dialect.edge(table.schema, "temperature", last=end) for end in (False, True))
     nulls = "count(temperature) AS non_null_count, count(*) - count(temperature) AS null_count"
-    devices = dialect.distinct_count("{table}", "device")
     return {
         "floor": dialect.constant_query,
         "point": f"SELECT {columns} FROM {{table}} WHERE device = '{{device}}' AND time = {{time}}",
@@ -43,8 +42,12 @@ def _sql(dialect: Dialect, table: Table) -> dict[Scenario, str]:
         "AND time BETWEEN {start} AND {end} ORDER BY time",
         "head": f"SELECT {columns} FROM {{table}} ORDER BY time, device LIMIT {{rows}}",
         "scan": f"SELECT {columns} FROM {{table}} ORDER BY time, device",
-        "count": f"SELECT count(*) AS row_count, {devices} AS entity_count, {nulls}, "
-        "min(time) AS first_time, max(time) AS last_time FROM {table}",
+        # Grouped as `fs` does it. On PostgreSQL `count(DISTINCT)` sorts, which is slower.
+        "count": "SELECT sum(n) AS row_count, count(t0) AS entity_count, "
+        "sum(filled) AS non_null_count, sum(n) - sum(filled) AS null_count, "
+        "min(t0) AS first_time, max(t1) AS last_time "
+        "FROM (SELECT count(*) AS n, count(temperature) AS filled, min(time) AS t0, "
+        "max(time) AS t1 FROM {table} GROUP BY device) AS per_device",
         "aggregate": f"SELECT device, {nulls}, min(temperature) AS min, max(temperature) AS max, "
         f"{first} AS first, {last} AS last, sum(temperature) AS sum, avg(temperature) AS mean "
         "FROM {table} GROUP BY device ORDER BY device",
