@@ -37,10 +37,10 @@ SLOWED_HOPS = (2, 3)
 
 
 class Lab:
-    """Two loaded copies of one graph, and gatebench's own stages with their default settings."""
+    """Two loaded copies of one graph, and gatebench's own stages."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, blocks: int) -> None:
+        self.folder, self.sampling = folder, GraphConfig(blocks=blocks)
         self.fixture, self.oracle = folder / "fixture.json", folder / "oracle.parquet"
         self.shared: dict[str, Any] = {"oracle": self.oracle, "query_timeout_s": 60}
         build_fixture(Dataset(name="random", nodes=[20_000]), 42, self.fixture)
@@ -71,7 +71,7 @@ class Lab:
 
     def measure(self, target: Target, name: str) -> GraphResult:
         gate, receipt = self.gate(target), self.folder / "measure.json"
-        run_measure(target, QUERIES, DEFAULTS, 60, self.oracle, gate, receipt)
+        run_measure(target, QUERIES, self.sampling, 60, self.oracle, gate, receipt)
         files = {"load": target.store.with_name("load.json"), "gate": gate, "measure": receipt}
         order = {
             **self.shared,
@@ -81,7 +81,7 @@ class Lab:
             "queries": QUERIES,
             "systems": {"cte": {"adapter": "cte", "server": "managed", "reuses": None, **files}},
             "reference": None,
-            "method": Method.model_validate(DEFAULTS, from_attributes=True),
+            "method": Method.model_validate(self.sampling, from_attributes=True),
         }
         result = assemble(ResultOrder.model_validate(order))
         result.write(self.folder / f"{name}.json")
@@ -96,7 +96,7 @@ class Lab:
             targets={"cte": target},
             gates={"cte": self.gate(target)},
             queries=QUERIES,
-            sampling=DEFAULTS,
+            sampling=self.sampling,
         )
         [comparison] = run_recheck(order, self.folder / "comparison.json").by_baseline.values()
         return comparison
@@ -120,14 +120,14 @@ class Lab:
         return paired
 
     def slowed(self, hops: int, factor: float, pin: bool) -> Target:
-        """The added time is linear in the rows, so a few secant steps find the right number."""
-        query, tried = Query("reach", hops), []
-        rows = 2000
-        for step in range(4):
+        """The added time is about proportional to the rows. One duel is too noisy to size it."""
+        query, rows = Query("reach", hops), 2000
+        tried: list[tuple[int, float]] = []
+        for step in range(8):
             ratio = self.duel(self.build("new", hops, rows), step, pin, [query])[query.label].ratio
-            tried.append((rows, ratio))
-            line = statistics.linear_regression(*zip(*tried, (0, 1.0), strict=True))
-            rows = max(1, round(rows + (factor - ratio) / line.slope))
+            tried.append((rows, ratio - 1))
+            counted, added = map(sum, zip(*tried[len(tried) // 3 :], strict=True))
+            rows = max(1, round((factor - 1) * counted / added))
         return self.build("new", hops, rows)
 
 
@@ -184,13 +184,14 @@ def duel_runs(lab: Lab, runs: int, pin: bool, tally: Tally) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--blocks", type=int, default=DEFAULTS.blocks, help="of a stored result")
     parser.add_argument("--only", choices=["stored", "duel"])
     parser.add_argument("--pin", action="store_true", help="pin the duels to one core")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave every result in DIR")
     arguments, tally = parser.parse_args(), Tally()
     runs = arguments.runs
     with tempfile.TemporaryDirectory() as scratch:
-        lab = Lab(arguments.keep or Path(scratch))
+        lab = Lab(arguments.keep or Path(scratch), arguments.blocks)
         if arguments.only != "duel":
             stored_runs(lab, runs, tally)
         if arguments.only != "stored":
