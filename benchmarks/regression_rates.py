@@ -50,9 +50,13 @@ class Lab:
             run_load(self.build(side), folder / side / "load.json")
 
     def build(self, side: str, hops: int = 0, rows: int = 0) -> Target:
-        """Its query of `hops` also counts `rows` rows. The planner removes that from the others."""
-        extra = f"(SELECT count(*) FROM (SELECT generate_series(1, {rows})) s) >= 0"
-        reach = f"{RECURSIVE_UNION} WHERE id <> {{start}} AND ({{hops}} <> {hops} OR {extra})"
+        """Its query of `hops` also counts `rows` rows.
+
+        All others count none, by the same clause, because the clause alone can change the plan.
+        """
+        counted = f"CASE {{hops}} WHEN {hops} THEN {rows} ELSE 0 END"
+        extra = f"(SELECT count(*) FROM (SELECT generate_series(1, {counted})) s) >= 0"
+        reach = f"{RECURSIVE_UNION} WHERE id <> {{start}} AND {extra}"
         system = System.model_validate({"name": side, "engine": "cte", "queries": {"reach": reach}})
         info, store = engine_info("cte"), self.folder / side / "store"
         return Target(
@@ -121,7 +125,7 @@ class Lab:
 
     def slowed(self, hops: int, factor: float, pin: bool) -> Target:
         """The added time is about proportional to the rows. One duel is too noisy to size it."""
-        query, rows = Query("reach", hops), 2000
+        query, rows = Query("reach", hops), 5000
         tried: list[tuple[int, float]] = []
         for step in range(8):
             ratio = self.duel(self.build("new", hops, rows), step, pin, [query])[query.label].ratio
