@@ -1,4 +1,4 @@
-"""How often the regression gate is wrong, on real PostgreSQL. 40 runs take about 20 minutes.
+"""How often the regression gate is wrong, on real PostgreSQL. 40 runs take about 30 minutes.
 
 Every run has four cells and starts its own servers. A slowdown is real work that is added to one
 query, and sized beforehand by duels. Each run of the stored gate has a baseline of its own.
