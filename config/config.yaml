@@ -1,4 +1,4 @@
-# The default run. Every key is described in docs/config.md.
+# The default run. Every key is described in gatebench's docs/config.md.
 seed: 42
 suites: [graph, commands, agent]
 

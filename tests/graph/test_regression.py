@@ -7,7 +7,11 @@ import pytest
 
 from gatebench.cli import main
 from gatebench.core.stats import holm, interval_around, p_slower
+from gatebench.graph.kept import read_result
+from gatebench.graph.regression.comparison import compare
+from gatebench.graph.regression.recheck import Comparisons
 from gatebench.graph.studies.duel import judge
+from gatebench.report.regression import judge_run
 from kept_support import check, system, write_run
 
 STEADY = [0.99, 1.0, 1.0, 1.01, 1.02]
@@ -79,6 +83,17 @@ def test_cells_missing_on_either_side_are_listed(compared):
     assert "cte old: missing from the current result" in said
     assert "cte new: missing from the baseline" in said
     assert "neo4j a: skipped in the current result" in said
+
+
+@pytest.mark.parametrize(("now", "code"), [({"neo4j": {"skipped": "no such build"}}, 2), ({}, 0)])
+def test_the_pipeline_fails_if_a_listed_system_of_the_baseline_is_skipped(tmp_path, now, code):
+    both = {"cte": system(a=2), "age": {"skipped": "absent"}}
+    baseline = read_result(write_run(tmp_path, 1, both | {"neo4j": system(a=3)}))
+    current = read_result(write_run(tmp_path, 2, both | now))
+    against = Comparisons(by_baseline={"baseline.json": compare(baseline, current, 1.2)})
+    verdict = judge_run({"g": current}, {"g": against})
+    assert verdict.exit_code == code
+    assert ("but was skipped: no such build" in verdict.text) == bool(now)
 
 
 def test_files_without_samples_are_compared_by_threshold_and_say_so(compared):

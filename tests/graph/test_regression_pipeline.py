@@ -35,6 +35,13 @@ def test_run_prints_the_table_and_the_path_and_is_the_same_workflow(project):
     assert not project.planned("reports/graph.md")
 
 
+def test_samples_that_are_reused_say_so_even_in_a_new_result(project):
+    said = project.gatebench("run", "--systems", "sqlite,csr", "--compare-baseline")
+    assert "sqlite is unchanged since" in said
+    assert "sqlite was not timed again, so it is compared with its own samples" in said
+    assert "csr is unchanged" not in said
+
+
 def test_a_slowdown_is_measured_again_and_fails_the_gate_which_keeps_its_report(project):
     systems = [{"name": "sqlite", "queries": {"reach": SLOW}}, {"name": "was", "engine": "sqlite"}]
     duel = {"baseline": "was", "candidate": "sqlite", "budget_s": 3}
@@ -48,6 +55,7 @@ def test_a_slowdown_is_measured_again_and_fails_the_gate_which_keeps_its_report(
     assert "measured again after" in said
     assert "duel of sqlite against was, reach1hop: " in said
     assert "was reach1hop: missing from the baseline" in said
+    assert "not timed again" not in said
     assert "Traceback" not in said
     report = (project / "reports/regression.md").read_text()
     assert "**regressed**" in report
@@ -69,6 +77,7 @@ def test_run_exits_with_1_for_a_wrong_answer(project):
     ("flags", "message"),
     [
         (["--systems", "duckbd"], "did you mean 'duckdb'?"),
+        (["--systems", "PostgreSQL"], "PostgreSQL's is 'cte'"),
         (["--scale", "5k"], "expected whole numbers"),
         (["--compare-baseline", "gone.json"], "gone.json does not exist"),
         (["--compare-baseline", RESULT], "compared with itself"),

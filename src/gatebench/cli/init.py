@@ -25,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     create_project(arguments.folder, upgrade=arguments.upgrade)
     folder = shlex.quote(str(arguments.folder))
+    print(f"The manual is in {shipped_workflow() / 'docs'}")
     print(f"Ready. Next: cd {folder} && snakemake --cores 4 reports/full.md")
     return 0
 

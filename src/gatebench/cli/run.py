@@ -68,8 +68,9 @@ def run(arguments: argparse.Namespace) -> int:
         result = read_result(file)
         print(summary_table(dataset_view(result, file)))
         print(f"Result: {file}, kept as {result.kept_as}")
-        if result.generated_at < began:
-            print(f"Unchanged since {result.generated_at:%Y-%m-%d %H:%M} UTC; see --again.")
+        for name in result.ran:
+            if (timed_at := result.timed_at(name)) < began:
+                print(f"{name} is unchanged since {timed_at:%Y-%m-%d %H:%M} UTC; see --again.")
         print()
     verdict = read_json(Path(paths.VERDICT))
     print(f"Report: {_REPORT}", verdict["text"], sep="\n")

@@ -116,6 +116,13 @@ class GraphResult(Record):
     def ran(self) -> dict[str, SystemResult]:
         return {name: s for name, s in self.systems.items() if isinstance(s, SystemResult)}
 
+    def timed_at(self, name: str) -> datetime:
+        """Earlier than the result, if that system was not stale and so did not run again."""
+        system = self.ran.get(name)
+        # Only gatebench records an adapter. Another harness may write times in any form.
+        moment = system.measured_at if system and system.adapter else None
+        return datetime.fromisoformat(moment) if moment else self.generated_at
+
     def cells(self) -> Iterator[tuple[str, str, Outcome]]:
         """System, query label and outcome."""
         for name, system in self.ran.items():

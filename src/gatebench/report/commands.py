@@ -175,6 +175,6 @@ def _finding(mode: ModeView, arm: str) -> str:
     undecided = sum(c.winner is None for c in compared.values())
     if not parts:
         scenarios = plural(undecided, "scenario")
-        return f"{opening}, no difference between {arm} and {baseline} shows in {scenarios}."
+        return f"{opening}, the samples do not tell {arm} from {baseline} in {scenarios}."
     rest = f" No difference shows in {plural(undecided, 'other scenario')}." if undecided else ""
     return f"{opening}, against {baseline}, {arm} is {', and '.join(parts)}.{rest}"

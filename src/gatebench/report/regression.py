@@ -75,7 +75,7 @@ class GateVerdict:
         place += f"duel of {duel.candidate} against {duel.baseline}"
         if not duel.fails_regression:
             return
-        self.passes.append("no regression in a duel")
+        self.passes.append("no regression found in a duel")
         if duel.not_run:
             self.obstacles.append(f"{place}: {duel.not_run}")
         for label, cell in duel.cells.items():
@@ -87,7 +87,7 @@ class GateVerdict:
                     self.regressions.append(f"{place}, {label}: {why}")
                 continue
             times = f"{figure(cell.baseline_ms)} ms -> {figure(cell.candidate_ms)} ms"
-            ratio = f"{cell.ratio:.2f}x, {cell.interval[0]:.2f} to {cell.interval[1]:.2f}"
+            ratio = f"{cell.ratio:.2f}x in pairs, {cell.interval[0]:.2f} to {cell.interval[1]:.2f}"
             if cell.verdict == "slower":
                 self.regressions.append(f"{place}, {label}: {times} ({ratio})")
             elif cell.verdict == "undecided":
@@ -114,6 +114,11 @@ def judge_run(
         for baseline, comparison in against.items():
             if comparison.changes:
                 verdict.add_comparison(comparison, place)
+                # The config asks for these, so passing would hide a build that failed.
+                verdict.obstacles += [
+                    f"{place}{name} is in the baseline and the config, but was skipped: {why}"
+                    for name, why in comparison.skipped.items()
+                ]
             elif baseline not in fitting:
                 verdict.add_comparison(comparison, f"{dataset} against {baseline}: ")
         if fitting and not any(comparison.changes for comparison in against.values()):

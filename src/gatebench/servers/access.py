@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gatebench.config.base import ServerChoice
 from gatebench.core.fingerprint import digest
-from gatebench.servers.base import Endpoint, ManagedServer, ServerKind
+from gatebench.servers.base import Endpoint, ManagedServer, ServerKind, Unavailable
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,12 @@ def probe(name: str, choice: ServerChoice, needs: tuple[str, ...] = ()) -> Prese
     """Raises Unavailable. Nothing is sent anywhere unless the choice is `external`."""
     kind = server_kind(name)
     if choice.server == "managed":
-        found = kind.find(choice.path, needs)
+        try:
+            found = kind.find(choice.path, needs)
+        except Unavailable as absent:
+            if choice.path and not Path(choice.path).expanduser().exists():
+                raise Unavailable(f"its `path`, {choice.path}, does not exist: {absent}") from None
+            raise
         return Presence(found.version, digest(found.home, found.version, found.build))
     endpoint = kind.external(choice.connection)
     version = kind.external_version(endpoint, needs)

@@ -91,7 +91,7 @@ def test_a_reusing_system_listed_alone_is_picked_up_once_its_server_is_there(tmp
         project.run(str(result))
         return json.loads((project / result).read_text())["systems"]["cte_bfs"]
 
-    assert "no PostgreSQL at later" in run()["skipped"]
+    assert "later, does not exist: no PostgreSQL at later" in run()["skipped"]
     (project / "later").symlink_to(binaries)
     system = run()
     assert system["reuses"] is None

@@ -67,4 +67,6 @@ def engine_info(name: str) -> EngineInfo:
         if not isinstance(info, EngineInfo):
             raise ConfigError(f"the entry point {plugin.value} must be an EngineInfo")
         return info
+    if name.lower().startswith("postgres"):
+        raise ConfigError(f"config.graph.systems: unknown engine {name!r}; PostgreSQL's is 'cte'")
     raise ConfigError(f"config.graph.systems: {unknown('engine', name, engine_names())}")

@@ -42,6 +42,8 @@ class Comparison(Record):
     difference: str | None = None
     changes: list[Change] = []
     missing: list[str] = []
+    # Why each system that has a time in the baseline is skipped now.
+    skipped: dict[str, str] = {}
     warnings: list[str] = []
 
     def found(self, finding: str) -> list[Change]:
@@ -77,7 +79,12 @@ def compare(
         threshold=threshold,
         changes=_changes(timed, common, again or {}, threshold),
         missing=sorted(missing),
-        warnings=_machine_warnings(baseline, current),
+        skipped={
+            name: system.skipped
+            for name, _ in timed
+            if isinstance(system := current.systems.get(name), Skipped)
+        },
+        warnings=[*_machine_warnings(baseline, current), *_reuse_warnings(baseline, current)],
     )
 
 
@@ -158,3 +165,13 @@ def _machine_warnings(baseline: GraphResult, current: GraphResult) -> list[str]:
     facts = [(key, old[key], new[key]) for key in _MACHINE_KEYS if old.get(key) and new.get(key)]
     differing = "; ".join(_differing(list(facts)))
     return [f"the baseline is from another machine ({differing})"] if differing else []
+
+
+def _reuse_warnings(baseline: GraphResult, current: GraphResult) -> list[str]:
+    return [
+        f"{name} was not timed again, so it is compared with its own samples"
+        for name, now in current.ran.items()
+        if (was := baseline.ran.get(name))
+        and now.measured_at
+        and (was.measured_at, was.queries) == (now.measured_at, now.queries)
+    ]

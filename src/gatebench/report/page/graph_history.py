@@ -84,7 +84,7 @@ def _point(entry: Entry) -> dict[str, object]:
         "system": entry.system,
         "query": entry.label,
         "run": entry.number,
-        "date": f"{entry.run.result.generated_at:%Y-%m-%d %H:%M}",
+        "date": f"{entry.run.result.timed_at(entry.system):%Y-%m-%d %H:%M}",
         "median": timing and timing.median_ms,
         "low": low,
         "high": high,

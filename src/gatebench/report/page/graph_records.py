@@ -30,8 +30,9 @@ class Records:
 
     @property
     def latest(self) -> datetime | None:
-        runs = (run for lineage in self.lineages.values() for run in lineage.sources.values())
-        return max((run.result.generated_at for run in runs), default=None)
+        sources = (each for lineage in self.lineages.values() for each in lineage.sources.items())
+        timed = (run.result.timed_at(name) for name, run in sources if name in run.result.ran)
+        return max(timed, default=None)
 
 
 def current_records(view: GraphView, kept: Kept) -> Records:
