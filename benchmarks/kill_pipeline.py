@@ -41,8 +41,8 @@ def kill_after(project: Path, delay_s: float, victims: str) -> list[psutil.Proce
     """Returns the processes that ran at that moment, or None if the pipeline had ended."""
     quiet = subprocess.DEVNULL
     pipeline = psutil.Popen(COMMAND, cwd=project, stdout=quiet, stderr=quiet, process_group=0)
-    time.sleep(delay_s)
-    if pipeline.poll() is not None:
+    with suppress(psutil.TimeoutExpired):
+        pipeline.wait(delay_s)
         return None
     below: list[psutil.Process] = pipeline.children(recursive=True)
     (os.kill if victims == "Snakemake" else os.killpg)(pipeline.pid, signal.SIGKILL)
@@ -102,8 +102,9 @@ def main() -> None:
             # One moment from each equal part of the run, so that every stage is hit.
             delay_s = whole_s * (len(rows) + rng.random()) / kills
             victims, before = VICTIMS[len(rows) % len(VICTIMS)], kept_records(project)
+            began = time.monotonic()
             if (survivors := kill_after(project, delay_s, victims)) is None:
-                whole_s *= 0.95
+                whole_s = time.monotonic() - began
                 continue
             kept = kept_records(project) | before
             seconds_of(COMMAND, project)
