@@ -56,6 +56,14 @@ def test_sorting_filters_and_charts(tmp_path, served, visit):
     assert fits_its_screen(drawn(page))
 
 
+def test_a_probe_has_a_line_of_its_own_with_or_without_an_interval(tmp_path, served, visit):
+    probed = timed(9) | {"probe_ms": 2}
+    cells = {"reach1hop": probed | {"ci95_ms": [8, 10]}, "reach2hop": probed}
+    write_run(tmp_path, 1, {"index": system(**cells)})
+    lines = visit(served).locator("#graph-random-100 table").first.locator("td small")
+    assert lines.all_inner_texts() == ["(8.00–10.0)", "ten rows: 2.00", "ten rows: 2.00"]
+
+
 def test_a_disputed_time_shows_nowhere_and_bad_files_are_listed(tmp_path, served, visit):
     systems = {"a": system(reach1hop=1, reach2hop=777), "b": system(reach1hop=2, reach2hop=888)}
     checks = {"reach2hop": check(False, a="4", b="5")}

@@ -15,7 +15,8 @@ from markupsafe import Markup, escape
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 # The templates escape what they print. Should one forget, no other tag gets through.
 _FOREIGN_TAG = re.compile(r"<(?!/?(?:details|summary|code|br|sub|sup)>)")
-_INTERVAL = re.compile(r"\(-?[\d.,]+×?–-?[\d.,]+[×%]?\)")
+# What follows a cell's figure: its interval, or its probe.
+_ASIDE = re.compile(r"\(-?[\d.,]+×?–-?[\d.,]+[×%]?\)|; ten rows")
 
 
 def as_shown(name: str) -> str:
@@ -170,7 +171,8 @@ def _cell(node: SyntaxTreeNode) -> Cell:
     tag, inline, _ = node.to_tokens()
     content = inline.children = inline.children or []
     last = content[-1] if content and content[-1].type == "text" else None
-    if last and (interval := _INTERVAL.search(last.content)) and "right" in str(tag.attrs):
-        before, rest = last.content[: interval.start()], last.content[interval.start() :]
-        content[-1] = _html(Markup("{}<small>{}</small>").format(before, rest))
+    if last and (aside := _ASIDE.search(last.content)) and "right" in str(tag.attrs):
+        before, rest = last.content[: aside.start()], last.content[aside.start() :]
+        lines = (Markup("<small>{}</small>").format(line) for line in rest.split("; ") if line)
+        content[-1] = _html(Markup("").join([before, *lines]))
     return Cell(tag, content, _text(node))
