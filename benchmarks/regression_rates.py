@@ -154,13 +154,16 @@ def stored_runs(lab: Lab, runs: int, tally: Tally) -> None:
     baselines = [lab.measure(lab.build("old"), f"baseline-{run}") for run in range(runs)]
     for run, baseline in enumerate(baselines):
         hops = SLOWED_HOPS[run % len(SLOWED_HOPS)]
-        cell, at_once, rechecked = ("cte", Query("reach", hops).label), [], []
+        cell, by_clock, at_once, rechecked = ("cte", Query("reach", hops).label), [], [], []
         for name, target in ((f"same-{run}", same), (f"slow-{run}", slow[hops])):
-            at_once.append(compare(baseline, lab.measure(target, name), REGRESSION_THRESHOLD))
+            current = lab.measure(target, name)
+            by_clock.append(compare(baseline, current, REGRESSION_THRESHOLD, by_clock=True))
+            at_once.append(compare(baseline, current, REGRESSION_THRESHOLD))
             rechecked.append(lab.recheck(target, f"baseline-{run}", name))
         [slowdown] = [c.ratio or 0 for c in at_once[1].changes if c.query == cell[1]]
         for method, (alarms, finds) in {
-            "stored baseline, plain 1.20× rule": [each.suspects for each in at_once],
+            "stored baseline, plain 1.20× rule": [each.suspects for each in by_clock],
+            "stored baseline, `gatebench compare --by-clock`": list(map(regressed, by_clock)),
             "stored baseline, `gatebench compare`": list(map(regressed, at_once)),
             "stored baseline, `snakemake regression`": list(map(regressed, rechecked)),
         }.items():

@@ -21,6 +21,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="RATIO",
         help="a cell may be this many times its baseline (default: %(default)s)",
     )
+    parser.add_argument(
+        "--by-clock", action="store_true", help="do not allow for a change in the machine's speed"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -28,6 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise GatebenchError("--threshold is a ratio above 1, such as 1.2 for 20% slower")
     baseline, current = read_result(arguments.baseline), read_result(arguments.current)
     verdict = GateVerdict()
-    verdict.add_comparison(compare(baseline, current, arguments.threshold))
+    comparison = compare(baseline, current, arguments.threshold, by_clock=arguments.by_clock)
+    verdict.add_comparison(comparison)
     print(verdict.text)
     return verdict.exit_code

@@ -226,6 +226,9 @@ class GraphConfig(Sampling):
     regression_threshold: float = Field(
         REGRESSION_THRESHOLD, gt=1, description="A cell may be this many times its baseline."
     )
+    regression_by_clock: bool = Field(
+        False, description="Compare with the baseline without allowing for the machine's speed."
+    )
     clients: Annotated[list[Annotated[Count, Field(le=MAX_CLIENTS)]], ONE_OR_MANY] = Field(
         [], description="Numbers of client processes for concurrent load, such as `[1, 2, 4, 8]`."
     )

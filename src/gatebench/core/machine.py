@@ -19,7 +19,7 @@ def utc_now() -> str:
 def describe_machine() -> dict[str, str | int | float | None]:
     return {
         "host": platform.node(),
-        "cpu": _cpu_model(),
+        "cpu": cpu_model(),
         "cores": psutil.cpu_count(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
         "os": platform.platform(),
@@ -34,7 +34,7 @@ def busy_share() -> float:
     return round(psutil.cpu_percent(interval=0.2) / 100, 2)
 
 
-def _cpu_model() -> str:
+def cpu_model() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     found = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
     return found[1] if found else platform.machine()

@@ -3,6 +3,7 @@
 import logging
 import platform
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,7 +18,7 @@ from gatebench.core.machine import busy_share, describe_machine, utc_now
 from gatebench.graph.gate import from_start, safest_first, spared_by, starts_of
 from gatebench.graph.host import Connected, Host
 from gatebench.graph.oracle import Oracle
-from gatebench.graph.outcomes import Errored, Failed, Failure, Outcome, Void, describe
+from gatebench.graph.outcomes import Errored, Failed, Failure, Outcome, Void, Yardstick, describe
 from gatebench.graph.queries import PROBE_ROWS, Query
 from gatebench.graph.receipts import (
     GateCell,
@@ -30,6 +31,7 @@ from gatebench.graph.receipts import (
 from gatebench.graph.series import SAMPLES, Expectation, Series, rounded
 from gatebench.graph.session import Session, open_session
 from gatebench.graph.target import Target
+from gatebench.graph.yardstick import Pace, read_pace, yardstick_from
 
 logger = logging.getLogger(__name__)
 
@@ -115,6 +117,7 @@ class Measurement:
         self._floor = Series("floor", gate.description.floor_query, [Expectation(0, 1)])
         self._connections: list[Connected] = []
         self._cold_s: list[float] = []
+        self._paces: dict[str, list[tuple[Pace, Pace]]] = defaultdict(list)
 
     def run(self) -> tuple[MeasureReceipt, pa.Table]:
         integrity, unchecked, pages = self._session.ensure_loaded(), None, {}
@@ -141,10 +144,14 @@ class Measurement:
         self._connect_cold(wanting)
         with suppress(Failed):  # Without a floor, the report leaves that figure blank.
             self._floor.take_block(self._session, block, self._sampling)
+        before = read_pace()
         for query in wanting:
             with self._recording(query):
                 for series in self._live.get(query, ()):
                     series.take_block(self._session, block, self._sampling)
+                    after = read_pace()
+                    self._paces[series.label].append((before, after))
+                    before = after
 
     def _connect_cold(self, wanting: list[Query]) -> None:
         """Connect, and time the shallowest traversal once, as a client without a pool would."""
@@ -191,21 +198,30 @@ class Measurement:
         self, pages: dict[Query, int | None], integrity: Integrity, unchecked: str | None
     ) -> MeasureReceipt:
         outcomes: dict[Query, Outcome] = dict(self._failures)
+        floor_ms = self._floor.summary().median_ms if self._floor.blocks else None
         for query, (timed, *probes) in self._live.items():
             probe_ms = probes[0].summary().median_ms if probes and probes[0].blocks else None
-            details = {"buffers": pages[query], "probe_ms": probe_ms}
-            outcomes[query] = timed.summary().model_copy(update=details)
+            summary = timed.summary()
+            yardstick = self._yardstick(timed.label, (floor_ms or 0) / summary.median_ms)
+            details = {"buffers": pages[query], "probe_ms": probe_ms, "yardstick": yardstick}
+            outcomes[query] = summary.model_copy(update=details)
         prepared = [each for each in self._connections if each.preparation]
         trusted = not any(isinstance(failure, Void) for failure in self._failures.values())
         return MeasureReceipt(
             cells={query.label: outcomes[query] for query in self._queries},
-            floor_ms=self._floor.summary().median_ms if self._floor.blocks else None,
+            floor_ms=floor_ms,
             cold_connection_ms=_median_ms(self._cold_s) if trusted else None,
             preparation=prepared[0].preparation if prepared else None,
             preparation_ms=_median_ms([each.preparation_s for each in prepared]),
             integrity=integrity,
             unchecked=unchecked,
         )
+
+    def _yardstick(self, label: str, floor_share: float) -> Yardstick | None:
+        target = self._session.target
+        if target.system.server == "external":
+            return None  # It may be on another machine, whose speed is not known here.
+        return yardstick_from(self._paces[label], floor_share if target.server else 0)
 
     def _samples(self) -> pa.Table:
         name, host = self._session.target.system.name, platform.node()

@@ -1,8 +1,23 @@
 """What became of a cell. Only `Measured` has a time, so nothing else can reach a table or ratio."""
 
-from pydantic import ConfigDict, PositiveFloat
+from typing import Self
+
+from pydantic import ConfigDict, Field, PositiveFloat, model_validator
 
 from gatebench.graph.records import Record
+
+
+class Yardstick(Record):
+    """What fixed work took around each block of a cell. It changes no published time."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    # Readings compare only if this is the same.
+    basis: str
+    work_ms: list[PositiveFloat]
+    echo_ms: list[PositiveFloat]
+    # How much of the cell's time is the round trip to its server.
+    echo_share: float = Field(ge=0, le=1)
 
 
 class Measured(Record):
@@ -21,6 +36,14 @@ class Measured(Record):
     settled: bool | None = None
     # The same traversal, stopped after ten rows.
     probe_ms: float | None = None
+    yardstick: Yardstick | None = None
+
+    @model_validator(mode="after")
+    def _one_reading_a_block(self) -> Self:
+        readings = (self.yardstick.work_ms, self.yardstick.echo_ms) if self.yardstick else ()
+        if any(len(each) != len(self.block_medians_ms) for each in readings):
+            raise ValueError("the yardstick must have one reading for each block")
+        return self
 
 
 class Void(Record):

@@ -188,6 +188,7 @@ class GraphPlan:
         return {
             "baselines": self.config.baseline,
             "threshold": self.config.regression_threshold,
+            "by_clock": self.config.regression_by_clock,
             "result": RESULT.format(dataset=dataset),
             "source": self.result_order(dataset),
             "kept": KEPT,

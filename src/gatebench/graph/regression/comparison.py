@@ -4,13 +4,15 @@ import math
 from collections.abc import Mapping
 from typing import Literal
 
-from gatebench.core.stats import holm, p_slower
+from gatebench.core.stats import holm
 from gatebench.graph.outcomes import Errored, Failure, Measured, Outcome, describe, status
 from gatebench.graph.records import Record
+from gatebench.graph.regression.evidence import Evidence, weigh
 from gatebench.graph.result_file import GraphResult, Skipped, SystemFailed
 
 # System and query label.
 Cell = tuple[str, str]
+Finding = Literal["regressed", "unconfirmed", "slower machine", "held"]
 
 _MACHINE_KEYS = ("host", "cpu", "cores", "memory_gb")
 # Where a file records only the degree that came out, seeds alone move it by this much.
@@ -21,13 +23,16 @@ class Change(Record):
     system: str
     query: str
     # `unconfirmed`: over the threshold, but within the scatter of the blocks.
-    finding: Literal["regressed", "unconfirmed", "held"]
+    # `slower machine`: over it by the clock, but not once the machine's speed is allowed for.
+    finding: Finding
     baseline_ms: float
     current: Outcome
     # The result's own time, if `current` is a second measurement.
     first_ms: float | None = None
     # None if a side has no blocks to test, so that the threshold alone decides.
     p_value: float | None = None
+    # At the baseline's machine speed. Where it is known, the threshold applies to it.
+    adjusted_ratio: float | None = None
 
     @property
     def ratio(self) -> float | None:
@@ -51,7 +56,7 @@ class Comparison(Record):
 
     @property
     def suspects(self) -> list[Cell]:
-        return [(c.system, c.query) for c in self.changes if (c.ratio or 0) > self.threshold]
+        return [(c.system, c.query) for c in self.changes if c.ratio and c.finding != "held"]
 
 
 def compare(
@@ -59,6 +64,8 @@ def compare(
     current: GraphResult,
     threshold: float,
     again: Mapping[Cell, Outcome] | None = None,
+    *,
+    by_clock: bool = False,
 ) -> Comparison:
     """`again` holds second measurements. They replace the first, which were picked as slow."""
     if differences := work_differences(baseline, current):
@@ -75,16 +82,17 @@ def compare(
     if not common:
         nothing = "no cell in common: no system and query with a time in the baseline ran again"
         return Comparison(threshold=threshold, difference=nothing, missing=sorted(missing))
+    warnings = [*_machine_warnings(baseline, current), *_reuse_warnings(baseline, current)]
     return Comparison(
         threshold=threshold,
-        changes=_changes(timed, common, again or {}, threshold),
+        changes=_changes(timed, common, again or {}, threshold, by_clock),
         missing=sorted(missing),
         skipped={
             name: system.skipped
             for name, _ in timed
             if isinstance(system := current.systems.get(name), Skipped)
         },
-        warnings=[*_machine_warnings(baseline, current), *_reuse_warnings(baseline, current)],
+        warnings=warnings if by_clock else [*warnings, *_yardstick_warnings(timed, common)],
     )
 
 
@@ -120,30 +128,34 @@ def _changes(
     current: Mapping[Cell, Outcome],
     again: Mapping[Cell, Outcome],
     threshold: float,
+    by_clock: bool,
 ) -> list[Change]:
     latest = {cell: again.get(cell, outcome) for cell, outcome in current.items()}
-    p_values = {
-        cell: p_slower(baseline[cell].block_medians_ms, outcome.block_medians_ms)
+    evidence = {
+        cell: weigh(baseline[cell], outcome, by_clock=by_clock)
         for cell, outcome in latest.items()
         if isinstance(outcome, Measured)
-        and min(len(baseline[cell].block_medians_ms), len(outcome.block_medians_ms)) > 1
     }
+    p_values = {cell: each.p_value for cell, each in evidence.items() if each.p_value is not None}
     confirmed = dict(zip(p_values, holm(list(p_values.values())), strict=True))
     changes = []
     for cell, outcome in latest.items():
         before_ms, first = baseline[cell].median_ms, current[cell]
-        worse = isinstance(outcome, Failure) or outcome.median_ms / before_ms > threshold
+        adjusted, p_value = evidence.get(cell, Evidence())
+        ratio = outcome.median_ms / before_ms if isinstance(outcome, Measured) else math.inf
+        finding: Finding = "slower machine" if ratio > threshold else "held"
+        if (adjusted or ratio) > threshold:
+            finding = "regressed" if confirmed.get(cell, True) else "unconfirmed"
         changes.append(
             Change(
                 system=cell[0],
                 query=cell[1],
-                finding=("regressed" if confirmed.get(cell, True) else "unconfirmed")
-                if worse
-                else "held",
+                finding=finding,
                 baseline_ms=before_ms,
                 current=outcome,
                 first_ms=first.median_ms if cell in again and isinstance(first, Measured) else None,
-                p_value=p_values.get(cell),
+                p_value=p_value,
+                adjusted_ratio=adjusted,
             )
         )
     return changes
@@ -165,6 +177,20 @@ def _machine_warnings(baseline: GraphResult, current: GraphResult) -> list[str]:
     facts = [(key, old[key], new[key]) for key in _MACHINE_KEYS if old.get(key) and new.get(key)]
     differing = "; ".join(_differing(list(facts)))
     return [f"the baseline is from another machine ({differing})"] if differing else []
+
+
+def _yardstick_warnings(
+    baseline: Mapping[Cell, Measured], current: Mapping[Cell, Outcome]
+) -> list[str]:
+    bases = {
+        (was.basis, now.yardstick.basis)
+        for cell, now in current.items()
+        if (was := baseline[cell].yardstick) and isinstance(now, Measured) and now.yardstick
+    }
+    return [
+        f"times are compared by the clock, since the yardsticks differ ({difference})"
+        for difference in _differing([("basis", was, now) for was, now in sorted(bases)])
+    ]
 
 
 def _reuse_warnings(baseline: GraphResult, current: GraphResult) -> list[str]:

@@ -38,6 +38,7 @@ class RecheckOrder(Record):
     # How `result` was made and where it is kept, so that a wrong answer here can void its time.
     source: ResultOrder | None = None
     kept: Path | None = None
+    by_clock: bool = False
 
 
 class Comparisons(Record):
@@ -51,11 +52,11 @@ def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
     current, by_baseline = read_result(order.result), {}
     for path in order.baselines:
         baseline = read_result(path)
-        comparison = compare(baseline, current, order.threshold)
+        comparison = compare(baseline, current, order.threshold, by_clock=order.by_clock)
         if comparison.suspects:
             again, troubles = _measure_again(order, current, comparison.suspects)
             current = _with_voids(order, current, again)
-            comparison = compare(baseline, current, order.threshold, again)
+            comparison = compare(baseline, current, order.threshold, again, by_clock=order.by_clock)
             comparison.warnings.extend(troubles)
             for trouble in troubles:
                 note_for_retry(file, trouble)
