@@ -1,7 +1,8 @@
-"""How often the regression gate is wrong, on real PostgreSQL. 40 runs take about 30 minutes.
+"""How often the regression gate is wrong, on real PostgreSQL. 40 runs take about 45 minutes.
 
 Every run has four cells and starts its own servers. A slowdown is real work that is added to one
-query, and sized beforehand by duels. Each run of the stored gate has a baseline of its own.
+query. It is sized beforehand by the check that is to find it, since the same work is a smaller
+share of a call in a duel. Each run of the stored gate has a baseline of its own.
 """
 
 import argparse
@@ -9,6 +10,8 @@ import statistics
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -123,15 +126,23 @@ class Lab:
         assert len(paired) == len(queries), cells
         return paired
 
-    def slowed(self, hops: int, factor: float, pin: bool) -> Target:
-        """The added time is about proportional to the rows. One duel is too noisy to size it."""
-        query, rows = Query("reach", hops), 5000
+    def ratio_in_duel(self, candidate: Target, query: Query, step: int, pin: bool) -> float:
+        return self.duel(candidate, step, pin, [query])[query.label].ratio
+
+    def ratio_when_stored(self, candidate: Target, query: Query, _step: int) -> float:
+        sides = [self.measure(target, "sizing") for target in (self.build("old"), candidate)]
+        return slowdown_of(compare(sides[0], sides[1], REGRESSION_THRESHOLD), query.label)
+
+    def slowed(
+        self, hops: int, factor: float, ratio_of: Callable[[Target, Query, int], float]
+    ) -> Target:
+        """The added time is about proportional to the rows. One ratio is too noisy to size it."""
+        query, rows = Query("reach", hops), 2000
         tried: list[tuple[int, float]] = []
-        for step in range(8):
-            ratio = self.duel(self.build("new", hops, rows), step, pin, [query])[query.label].ratio
-            tried.append((rows, ratio - 1))
+        for step in range(12):
+            tried.append((rows, ratio_of(self.build("new", hops, rows), query, step) - 1))
             counted, added = map(sum, zip(*tried[len(tried) // 3 :], strict=True))
-            rows = max(1, round((factor - 1) * counted / added))
+            rows = max(1, round((factor - 1) * counted / added)) if added > 0 else rows * 2
         return self.build("new", hops, rows)
 
 
@@ -149,7 +160,7 @@ class Tally:
 
 def stored_runs(lab: Lab, runs: int, tally: Tally) -> None:
     same = lab.build("new")
-    slow = {hops: lab.slowed(hops, 1.5, pin=False) for hops in SLOWED_HOPS}
+    slow = {hops: lab.slowed(hops, 1.5, lab.ratio_when_stored) for hops in SLOWED_HOPS}
     # All baselines come first, so that minutes pass before the run that each is compared with.
     baselines = [lab.measure(lab.build("old"), f"baseline-{run}") for run in range(runs)]
     for run, baseline in enumerate(baselines):
@@ -160,15 +171,22 @@ def stored_runs(lab: Lab, runs: int, tally: Tally) -> None:
             by_clock.append(compare(baseline, current, REGRESSION_THRESHOLD, by_clock=True))
             at_once.append(compare(baseline, current, REGRESSION_THRESHOLD))
             rechecked.append(lab.recheck(target, f"baseline-{run}", name))
-        [slowdown] = [c.ratio or 0 for c in at_once[1].changes if c.query == cell[1]]
-        for method, (alarms, finds) in {
-            "stored baseline, plain 1.20× rule": [each.suspects for each in by_clock],
-            "stored baseline, `gatebench compare --by-clock`": list(map(regressed, by_clock)),
-            "stored baseline, `gatebench compare`": list(map(regressed, at_once)),
-            "stored baseline, `snakemake regression`": list(map(regressed, rechecked)),
-        }.items():
-            tally.add(method, bool(alarms), cell in finds, slowdown)
+        for method, comparisons, flagged in (
+            ("plain 1.20× rule", by_clock, lambda each: each.suspects),
+            ("`gatebench compare --by-clock`", by_clock, regressed),
+            ("`gatebench compare`", at_once, regressed),
+            ("`snakemake regression`", rechecked, regressed),
+        ):
+            alarms, finds = map(flagged, comparisons)
+            slowdown = slowdown_of(comparisons[1], cell[1])
+            tally.add(f"stored baseline, {method}", bool(alarms), cell in finds, slowdown)
         print(f"stored {run + 1}: {tally.alarms.values()} {tally.finds.values()}", file=sys.stderr)
+
+
+def slowdown_of(comparison: Comparison, label: str) -> float:
+    [change] = [change for change in comparison.changes if change.query == label]
+    assert change.ratio, change
+    return change.adjusted_ratio or change.ratio
 
 
 def regressed(comparison: Comparison) -> list[tuple[str, str]]:
@@ -176,7 +194,8 @@ def regressed(comparison: Comparison) -> list[tuple[str, str]]:
 
 
 def duel_runs(lab: Lab, runs: int, pin: bool, tally: Tally) -> None:
-    slow = {hops: lab.slowed(hops, 1.1, pin) for hops in SLOWED_HOPS}
+    ratio_of = partial(lab.ratio_in_duel, pin=pin)
+    slow = {hops: lab.slowed(hops, 1.1, ratio_of) for hops in SLOWED_HOPS}
     method = "duel, pinned" if pin else "duel"
     for run in range(runs):
         hops = SLOWED_HOPS[run % len(SLOWED_HOPS)]

@@ -22,6 +22,11 @@ def blocks(median_ms, scatter=STEADY):
     return {"median_ms": median_ms, "block_medians_ms": [median_ms * each for each in scatter]}
 
 
+def paced(median_ms, work=1, echo=1, share=0, basis="one"):
+    readings = {"work_ms": [work] * len(STEADY), "echo_ms": [echo] * len(STEADY)}
+    return blocks(median_ms) | {"yardstick": {"basis": basis, "echo_share": share, **readings}}
+
+
 def dataset(**changes):
     return {"id": "g", "name": "g", "fixture_hash": "aa", "degree": 4, "starts": ["1"]} | changes
 
@@ -51,6 +56,48 @@ def test_a_slowdown_within_the_scatter_is_listed_and_passes(compared):
     code, said = compared({"cte": system(a=blocks(2))}, {"cte": system(a=blocks(2.6, SCATTERED))})
     assert code == 0
     assert "not confirmed by the blocks: cte a: 2.00 ms -> 2.60 ms" in said
+
+
+def test_a_slower_machine_is_listed_and_passes_unless_the_clock_is_to_decide(compared):
+    sides = {"cte": system(a=paced(2))}, {"cte": system(a=paced(3, work=1.5))}
+    assert compared(*sides) == (
+        0,
+        "no regression against baseline\nput down to a slower machine: "
+        "cte a: 2.00 ms -> 3.00 ms (1.50x, 1.00x at the baseline's machine speed)\n",
+    )
+    said = "REGRESSION detected:\n  cte a: 2.00 ms -> 3.00 ms (1.50x)\n"
+    assert compared(*sides, "--by-clock") == (1, said)
+
+
+@pytest.mark.parametrize(
+    ("share", "now", "ratios"),
+    [
+        (0, paced(2.25, work=0.75), "1.12x, 1.50x"),
+        (0, paced(6, work=2), "3.00x, 1.50x"),
+        # Round trips are no part of this cell, whatever the current side says of its share.
+        (0, paced(3, echo=4, share=1), "1.50x, 1.50x"),
+        (0.5, paced(6, echo=4), "3.00x, 1.50x"),
+    ],
+)
+def test_the_machine_s_speed_hides_no_slowdown(compared, share, now, ratios):
+    code, said = compared({"cte": system(a=paced(2, share=share))}, {"cte": system(a=now)})
+    assert code == 1
+    assert f"({ratios} at the baseline's machine speed)" in said
+
+
+@pytest.mark.parametrize(("before", "warned"), [(blocks(2), False), (paced(2, basis="old"), True)])
+def test_without_a_common_yardstick_the_clock_decides(compared, before, warned):
+    code, said = compared({"cte": system(a=before)}, {"cte": system(a=paced(3, work=1.5))})
+    assert code == 1
+    assert "3.00 ms (1.50x)" in said
+    assert ("yardsticks differ (basis: old in the baseline, one now)" in said) == warned
+
+
+def test_a_yardstick_that_does_not_fit_its_blocks_makes_the_cell_unusable(compared):
+    damaged = paced(2) | {"block_medians_ms": [2, 2]}
+    code, said = compared({"cte": system(a=paced(2))}, {"cte": system(a=damaged)})
+    assert code == 1
+    assert "neither a usable time nor a failure" in said
 
 
 def test_more_cells_need_more_evidence(compared):

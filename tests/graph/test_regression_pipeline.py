@@ -52,7 +52,7 @@ def test_a_slowdown_is_measured_again_and_fails_the_gate_which_keeps_its_report(
     said = project.run("regression", "--configfile", "slow.json", expect=1)
     assert "REGRESSION detected:" in said
     assert "random-80: sqlite reach1hop: " in said
-    assert "measured again after" in said
+    assert "at the baseline's machine speed, measured again after" in said
     assert "duel of sqlite against was, reach1hop: " in said
     assert "was reach1hop: missing from the baseline" in said
     assert "not timed again" not in said
@@ -64,6 +64,18 @@ def test_a_slowdown_is_measured_again_and_fails_the_gate_which_keeps_its_report(
 
     again = project.run("regression", "--configfile", "slow.json", expect=1)
     assert set(jobs_in(again)) == {"regression"}
+
+
+def test_the_config_can_leave_the_verdict_to_the_clock(project):
+    graph = {
+        "systems": [{"name": "sqlite", "queries": {"reach": SLOW}}],
+        "baseline": "results/bench/baseline.json",
+        "regression_by_clock": True,
+    }
+    (project / "clock.json").write_text(json.dumps({"graph": graph}))
+    said = project.run("regression", "--configfile", "clock.json", expect=1)
+    assert "measured again after" in said
+    assert "machine speed" not in said
 
 
 def test_run_exits_with_1_for_a_wrong_answer(project):

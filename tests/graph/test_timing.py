@@ -1,4 +1,4 @@
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from gatebench.graph.host import Timed
 from gatebench.graph.outcomes import Measured
 from gatebench.graph.ranking import rank
 from gatebench.graph.series import Expectation, Series
+from gatebench.graph.yardstick import Pace
 from gatebench.report.graph_dataset import dataset_view
 from gatebench.report.graph_findings import findings
 from graph_support import Bench
@@ -94,6 +95,19 @@ def test_the_published_figures_are_those_of_the_kept_samples(tmp_path):
     system = result.systems["cte"]
     assert min(system.protocol_floor_ms, system.store_bytes, system.load_edges_per_sec) > 0
     assert system.settings["work_mem"] == "64MB"
+    assert len(cell.yardstick.work_ms) == len(cell.yardstick.echo_ms) == 3
+    share = min(system.protocol_floor_ms / cell.median_ms, 1)
+    assert cell.yardstick.echo_share == pytest.approx(share, rel=1e-5)
+
+
+def test_a_block_s_yardstick_is_from_the_readings_on_either_side_of_it(tmp_path, monkeypatch):
+    paces = (Pace(4.0**number, 1) for number in count())
+    monkeypatch.setattr("gatebench.graph.measure.read_pace", lambda: next(paces))
+    bench = Bench(tmp_path, generate("random", 60, 3, 1), [5], [1])
+    cells = bench.run("sqlite", sampling=Sampling(blocks=2, warmup_budget_s=0.01))
+    yardsticks = [cell.yardstick for cell in cells.values()]
+    assert sorted(each.work_ms for each in yardsticks) == [[2, 128], [8, 512]]
+    assert {each.echo_share for each in yardsticks} == {0}  # It has no server to go to.
 
 
 def test_two_results_of_one_second_are_both_kept(tmp_path):

@@ -100,6 +100,10 @@ def test_a_database_dropped_between_runs_is_loaded_again(server, external, tmp_p
     assert states(bench.measure(target).cells) == right_but()
 
 
+def test_an_external_server_gets_no_yardstick_of_this_machine(external, tmp_path):
+    assert chain_bench(tmp_path).run(external)["reach1hop"].yardstick is None
+
+
 def test_a_killed_backend_costs_its_cell_and_the_deeper_ones(server, external, tmp_path):
     bench = chain_bench(tmp_path)
     with once(sleeper(server), kill):
