@@ -21,3 +21,4 @@ graph:
   reference: cte
   query_timeout_s: 10
   cell_budget_s: 2
+  blocks: 5

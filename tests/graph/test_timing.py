@@ -1,3 +1,5 @@
+import os
+import subprocess
 from itertools import chain, count, repeat
 
 import numpy as np
@@ -5,6 +7,7 @@ import pandas as pd
 import pytest
 
 from gatebench.config.graph import Sampling
+from gatebench.core.machine import usable_cores
 from gatebench.core.stats import interval_around
 from gatebench.graph import timing
 from gatebench.graph.generators import generate
@@ -12,7 +15,7 @@ from gatebench.graph.host import Timed
 from gatebench.graph.outcomes import Measured
 from gatebench.graph.ranking import rank
 from gatebench.graph.series import Expectation, Series
-from gatebench.graph.yardstick import Pace
+from gatebench.graph.yardstick import Pace, apart_from
 from gatebench.report.graph_dataset import dataset_view
 from gatebench.report.graph_findings import findings
 from graph_support import Bench
@@ -96,7 +99,7 @@ def test_the_published_figures_are_those_of_the_kept_samples(tmp_path):
     assert min(system.protocol_floor_ms, system.store_bytes, system.load_edges_per_sec) > 0
     assert system.settings["work_mem"] == "64MB"
     assert len(cell.yardstick.work_ms) == len(cell.yardstick.echo_ms) == 3
-    share = min(system.protocol_floor_ms / cell.median_ms, 1)
+    share = min(np.median(cell.yardstick.echo_ms) / cell.median_ms, 1)
     assert cell.yardstick.echo_share == pytest.approx(share, rel=1e-5)
 
 
@@ -108,6 +111,14 @@ def test_a_block_s_yardstick_is_from_the_readings_on_either_side_of_it(tmp_path,
     yardsticks = [cell.yardstick for cell in cells.values()]
     assert sorted(each.work_ms for each in yardsticks) == [[2, 128], [8, 512]]
     assert {each.echo_share for each in yardsticks} == {0}  # It has no server to go to.
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+def test_an_echo_crosses_cores_and_leaves_no_pin_behind():
+    allowed = os.sched_getaffinity(0)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as cat, apart_from(cat.pid):
+        assert os.sched_getaffinity(0).isdisjoint(os.sched_getaffinity(cat.pid))
+    assert os.sched_getaffinity(0) == allowed
 
 
 def test_two_results_of_one_second_are_both_kept(tmp_path):

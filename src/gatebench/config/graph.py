@@ -167,7 +167,7 @@ class Sampling(Section):
 
     runs: Count = Field(10, description="Least samples per cell, if its time budget allows.")
     blocks: Annotated[Count, Field(le=1000)] = Field(
-        5, description="Blocks of samples per cell, each on a fresh connection."
+        10, description="Blocks of samples per cell, each on a fresh connection."
     )
     cell_budget_s: Seconds = Field(
         10, description="Time for one cell's samples. Each start is sampled once, regardless."

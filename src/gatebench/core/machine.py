@@ -1,5 +1,6 @@
 """The machine and software that a measurement was taken on."""
 
+import os
 import platform
 import re
 import subprocess
@@ -32,6 +33,12 @@ def describe_machine() -> dict[str, str | int | float | None]:
 def busy_share() -> float:
     """The share of all cores that is in use. Ask before starting anything."""
     return round(psutil.cpu_percent(interval=0.2) / 100, 2)
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return psutil.cpu_count() or 1
 
 
 def cpu_model() -> str:

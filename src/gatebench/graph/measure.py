@@ -198,18 +198,17 @@ class Measurement:
         self, pages: dict[Query, int | None], integrity: Integrity, unchecked: str | None
     ) -> MeasureReceipt:
         outcomes: dict[Query, Outcome] = dict(self._failures)
-        floor_ms = self._floor.summary().median_ms if self._floor.blocks else None
         for query, (timed, *probes) in self._live.items():
             probe_ms = probes[0].summary().median_ms if probes and probes[0].blocks else None
             summary = timed.summary()
-            yardstick = self._yardstick(timed.label, (floor_ms or 0) / summary.median_ms)
+            yardstick = self._yardstick(timed.label, summary.median_ms)
             details = {"buffers": pages[query], "probe_ms": probe_ms, "yardstick": yardstick}
             outcomes[query] = summary.model_copy(update=details)
         prepared = [each for each in self._connections if each.preparation]
         trusted = not any(isinstance(failure, Void) for failure in self._failures.values())
         return MeasureReceipt(
             cells={query.label: outcomes[query] for query in self._queries},
-            floor_ms=floor_ms,
+            floor_ms=self._floor.summary().median_ms if self._floor.blocks else None,
             cold_connection_ms=_median_ms(self._cold_s) if trusted else None,
             preparation=prepared[0].preparation if prepared else None,
             preparation_ms=_median_ms([each.preparation_s for each in prepared]),
@@ -217,11 +216,11 @@ class Measurement:
             unchecked=unchecked,
         )
 
-    def _yardstick(self, label: str, floor_share: float) -> Yardstick | None:
+    def _yardstick(self, label: str, median_ms: float) -> Yardstick | None:
         target = self._session.target
         if target.system.server == "external":
             return None  # It may be on another machine, whose speed is not known here.
-        return yardstick_from(self._paces[label], floor_share if target.server else 0)
+        return yardstick_from(self._paces[label], median_ms if target.server else None)
 
     def _samples(self) -> pa.Table:
         name, host = self._session.target.system.name, platform.node()

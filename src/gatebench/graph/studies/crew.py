@@ -1,6 +1,5 @@
 """Several clients at work on one query, each in a process of its own. Every answer is checked."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,9 +7,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
+from gatebench.core.machine import usable_cores
 from gatebench.graph.outcomes import Failed, Timeout, Void
 from gatebench.graph.series import Series, rounded
 from gatebench.graph.session import Session
@@ -41,7 +40,7 @@ def serve(
     ms = np.concatenate([run.latencies_s for run in runs]) * 1000
     answered = sum(run.counts.size for run in runs)
     elapsed_s = max(duration_s, *(run.ended - begin for run in runs))
-    cpu = sum(run.cpu_s for run in runs) / (elapsed_s * min(len(sessions), _usable_cores()))
+    cpu = sum(run.cpu_s for run in runs) / (elapsed_s * min(len(sessions), usable_cores()))
     p50, p95, p99 = map(rounded, np.percentile(ms, [50, 95, 99]))
     served = Served(
         requests=answered,
@@ -97,9 +96,3 @@ def results(futures: list[Future[Result]]) -> list[Result]:
         if isinstance(error, Failed) and isinstance(error.failure, Void):
             raise error
     return [future.result() for future in futures]
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return psutil.cpu_count() or 1
