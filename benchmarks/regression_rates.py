@@ -1,4 +1,4 @@
-"""How often the regression gate is wrong, on real PostgreSQL. 40 runs take about 45 minutes.
+"""How often the regression gate is wrong, on real PostgreSQL. 40 runs take about 40 minutes.
 
 Every run has four cells and starts its own servers. A slowdown is real work that is added to one
 query. It is sized beforehand by the check that is to find it, since the same work is a smaller
