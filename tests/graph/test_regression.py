@@ -22,7 +22,7 @@ def blocks(median_ms, scatter=STEADY):
     return {"median_ms": median_ms, "block_medians_ms": [median_ms * each for each in scatter]}
 
 
-def paced(median_ms, work=1, echo=1, share=0, basis="one"):
+def paced(median_ms, work=1, echo=1, share=0, basis="same, one"):
     readings = {"work_ms": [work] * len(STEADY), "echo_ms": [echo] * len(STEADY)}
     return blocks(median_ms) | {"yardstick": {"basis": basis, "echo_share": share, **readings}}
 
@@ -62,7 +62,7 @@ def test_a_slower_machine_is_listed_and_passes_unless_the_clock_is_to_decide(com
     sides = {"cte": system(a=paced(2))}, {"cte": system(a=paced(3, work=1.5))}
     assert compared(*sides) == (
         0,
-        "no regression against baseline\nput down to a slower machine: "
+        "no regression against baseline\nover the threshold by the clock only: "
         "cte a: 2.00 ms -> 3.00 ms (1.50x, 1.00x at the baseline's machine speed)\n",
     )
     said = "REGRESSION detected:\n  cte a: 2.00 ms -> 3.00 ms (1.50x)\n"
@@ -85,12 +85,14 @@ def test_the_machine_s_speed_hides_no_slowdown(compared, share, now, ratios):
     assert f"({ratios} at the baseline's machine speed)" in said
 
 
-@pytest.mark.parametrize(("before", "warned"), [(blocks(2), False), (paced(2, basis="old"), True)])
+@pytest.mark.parametrize(
+    ("before", "warned"), [(blocks(2), False), (paced(2, basis="same, old"), True)]
+)
 def test_without_a_common_yardstick_the_clock_decides(compared, before, warned):
     code, said = compared({"cte": system(a=before)}, {"cte": system(a=paced(3, work=1.5))})
     assert code == 1
     assert "3.00 ms (1.50x)" in said
-    assert ("yardsticks differ (basis: old in the baseline, one now)" in said) == warned
+    assert ("yardsticks differ (old in the baseline, one now)" in said) == warned
 
 
 def test_a_yardstick_that_does_not_fit_its_blocks_makes_the_cell_unusable(compared):

@@ -52,13 +52,14 @@ def test_a_slowdown_is_measured_again_and_fails_the_gate_which_keeps_its_report(
     said = project.run("regression", "--configfile", "slow.json", expect=1)
     assert "REGRESSION detected:" in said
     assert "random-80: sqlite reach1hop: " in said
-    assert "at the baseline's machine speed, measured again after" in said
+    assert "at the baseline's machine speed, first measured at" in said
     assert "duel of sqlite against was, reach1hop: " in said
     assert "was reach1hop: missing from the baseline" in said
     assert "not timed again" not in said
     assert "Traceback" not in said
     report = (project / "reports/regression.md").read_text()
     assert "**regressed**" in report
+    assert "The clock alone" not in report
     assert "| slower |" in report
     assert (project / "results/bench/baseline.json").read_bytes() == baseline
 
@@ -74,8 +75,14 @@ def test_the_config_can_leave_the_verdict_to_the_clock(project):
     }
     (project / "clock.json").write_text(json.dumps({"graph": graph}))
     said = project.run("regression", "--configfile", "clock.json", expect=1)
-    assert "measured again after" in said
+    assert "first measured at" in said
     assert "machine speed" not in said
+    assert "The clock alone decides here" in (project / "reports/regression.md").read_text()
+
+
+def test_run_says_that_it_left_a_configured_baseline_alone(project):
+    (project / "base.json").write_text('{"graph": {"baseline": "results/bench/baseline.json"}}')
+    assert "add --compare-baseline" in project.gatebench("run", "--configfile", "base.json")
 
 
 def test_run_exits_with_1_for_a_wrong_answer(project):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gatebench.config.graph import Sampling
-from gatebench.core.machine import usable_cores
+from gatebench.core.machine import describe_machine, usable_cores
 from gatebench.core.stats import interval_around
 from gatebench.graph import timing
 from gatebench.graph.generators import generate
@@ -118,6 +118,7 @@ def test_an_echo_crosses_cores_and_leaves_no_pin_behind():
     allowed = os.sched_getaffinity(0)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as cat, apart_from(cat.pid):
         assert os.sched_getaffinity(0).isdisjoint(os.sched_getaffinity(cat.pid))
+        assert describe_machine()["cores"] == 1  # As under `taskset`.
     assert os.sched_getaffinity(0) == allowed
 
 

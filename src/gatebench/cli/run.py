@@ -74,6 +74,8 @@ def run(arguments: argparse.Namespace) -> int:
         print()
     verdict = read_json(Path(paths.VERDICT))
     print(f"Report: {_REPORT}", verdict["text"], sep="\n")
+    if base.graph.baseline and arguments.compare_baseline is None:
+        print("To check against `graph.baseline`, add --compare-baseline.")
     return int(verdict["exit_code"])
 
 

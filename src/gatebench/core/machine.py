@@ -21,7 +21,7 @@ def describe_machine() -> dict[str, str | int | float | None]:
     return {
         "host": platform.node(),
         "cpu": cpu_model(),
-        "cores": psutil.cpu_count(),
+        "cores": usable_cores(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
         "os": platform.platform(),
         "python": platform.python_version(),
@@ -36,6 +36,7 @@ def busy_share() -> float:
 
 
 def usable_cores() -> int:
+    """Fewer than the machine has, under `taskset` or a cluster's scheduler."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return psutil.cpu_count() or 1

@@ -72,7 +72,7 @@ def yardstick_from(around_blocks: Sequence[tuple[Pace, Pace]], call_ms: float | 
     versions = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
     echo_ms = [rounded(geometric_mean([a.echo_ms, b.echo_ms])) for a, b in around_blocks]
     return Yardstick(
-        basis=f"yardstick {_EDITION}, {versions}, {usable_cores()} of {cpu_model()}",
+        basis=f"edition {_EDITION}, {versions}, {usable_cores()}-core, {cpu_model()}",
         work_ms=[rounded(geometric_mean([a.work_ms, b.work_ms])) for a, b in around_blocks],
         echo_ms=echo_ms,
         echo_share=rounded(min(statistics.median(echo_ms) / call_ms, 1)) if call_ms else 0,

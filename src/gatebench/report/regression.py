@@ -64,8 +64,8 @@ class GateVerdict:
             for change in comparison.found("unconfirmed")
         ]
         notes += [
-            f"put down to a slower machine: {place}{_line(change)}"
-            for change in comparison.found("slower machine")
+            f"over the threshold by the clock only: {place}{_line(change)}"
+            for change in comparison.found("over by clock only")
         ]
         notes += [f"not compared: {place}{cell}" for cell in comparison.missing]
         if untested := sum(c.ratio is not None and c.p_value is None for c in comparison.changes):
@@ -159,7 +159,7 @@ def _line(change: Change) -> str:
     )
     if not isinstance(now, Measured):
         return f"{line} {status(now)} ({describe(now)})"
-    again = f", measured again after {figure(change.first_ms)} ms" if change.first_ms else ""
+    again = f", first measured at {figure(change.first_ms)} ms" if change.first_ms else ""
     adjusted = change.adjusted_ratio
     at_speed = f", {adjusted:.2f}x at the baseline's machine speed" if adjusted else ""
     return f"{line} {figure(now.median_ms)} ms ({change.ratio:.2f}x{at_speed}{again})"

@@ -12,7 +12,7 @@ from gatebench.graph.result_file import GraphResult, Skipped, SystemFailed
 
 # System and query label.
 Cell = tuple[str, str]
-Finding = Literal["regressed", "unconfirmed", "slower machine", "held"]
+Finding = Literal["regressed", "unconfirmed", "over by clock only", "held"]
 
 _MACHINE_KEYS = ("host", "cpu", "cores", "memory_gb")
 # Where a file records only the degree that came out, seeds alone move it by this much.
@@ -23,7 +23,7 @@ class Change(Record):
     system: str
     query: str
     # `unconfirmed`: over the threshold, but within the scatter of the blocks.
-    # `slower machine`: over it by the clock, but not once the machine's speed is allowed for.
+    # `over by clock only`: under it once the machine's speed is allowed for.
     finding: Finding
     baseline_ms: float
     current: Outcome
@@ -143,7 +143,7 @@ def _changes(
         before_ms, first = baseline[cell].median_ms, current[cell]
         adjusted, p_value = evidence.get(cell, Evidence())
         ratio = outcome.median_ms / before_ms if isinstance(outcome, Measured) else math.inf
-        finding: Finding = "slower machine" if ratio > threshold else "held"
+        finding: Finding = "over by clock only" if ratio > threshold else "held"
         if (adjusted or ratio) > threshold:
             finding = "regressed" if confirmed.get(cell, True) else "unconfirmed"
         changes.append(
@@ -188,9 +188,15 @@ def _yardstick_warnings(
         if (was := baseline[cell].yardstick) and isinstance(now, Measured) and now.yardstick
     }
     return [
-        f"times are compared by the clock, since the yardsticks differ ({difference})"
-        for difference in _differing([("basis", was, now) for was, now in sorted(bases)])
+        "times are compared by the clock, since the yardsticks differ "
+        f"({_own_parts(was, now)} in the baseline, {_own_parts(now, was)} now)"
+        for was, now in sorted(bases)
+        if was != now
     ]
+
+
+def _own_parts(basis: str, other: str) -> str:
+    return ", ".join(part for part in basis.split(", ") if part not in other.split(", "))
 
 
 def _reuse_warnings(baseline: GraphResult, current: GraphResult) -> list[str]:
