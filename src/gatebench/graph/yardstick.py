@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
-from gatebench.core.machine import cpu_model, usable_cores
+from gatebench.core.machine import cpu_model, held_to_core, usable_cores
 from gatebench.core.stats import geometric_mean
 from gatebench.graph.outcomes import Yardstick
 from gatebench.graph.series import rounded
@@ -55,13 +55,10 @@ def apart_from(pid: int) -> Iterator[None]:
     if not hasattr(os, "sched_setaffinity") or usable_cores() < 2:
         yield
         return
-    allowed, mine = os.sched_getaffinity(0), {psutil.Process().cpu_num()}
-    os.sched_setaffinity(pid, allowed - mine)
-    os.sched_setaffinity(0, mine)
-    try:
+    mine = psutil.Process().cpu_num()
+    os.sched_setaffinity(pid, os.sched_getaffinity(0) - {mine})
+    with held_to_core(mine):
         yield
-    finally:
-        os.sched_setaffinity(0, allowed)
 
 
 def yardstick_from(around_blocks: Sequence[tuple[Pace, Pace]], call_ms: float | None) -> Yardstick:

@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from gatebench.config.graph import Duel
 from gatebench.core.errors import GatebenchError
 from gatebench.core.files import atomic
+from gatebench.core.machine import held_to_core
 from gatebench.core.stats import geometric_mean, interval_around
 from gatebench.graph.gate import safest_first, spared_by
 from gatebench.graph.host import Host, Timed
@@ -238,9 +239,5 @@ def _pinned(pin: bool) -> Iterator[None]:
         return
     if not hasattr(os, "sched_setaffinity"):
         raise GatebenchError("a duel's `pin` works only on Linux; remove it")
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(allowed)})  # The first core tends to take the interrupts.
-    try:
+    with held_to_core(max(os.sched_getaffinity(0))):  # The first core tends to take the interrupts.
         yield
-    finally:
-        os.sched_setaffinity(0, allowed)
