@@ -1,0 +1,1 @@
+"""The queries suite: a user's own tables and queries, as cases."""

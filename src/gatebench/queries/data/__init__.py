@@ -1,0 +1,1 @@
+"""A workload's tables: read, checked, stored as Parquet and hashed."""

@@ -1,0 +1,81 @@
+"""The contract between the queries suite and an engine."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from gatebench.measure import adapter
+from gatebench.measure.adapter import Call as Call
+from gatebench.queries.data.schema import Fixture, Table
+
+# None, bool, int, float, Decimal, str, date, datetime without a zone, or a list of these.
+Parameters = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Site(adapter.Site):
+    fixture: Fixture
+
+    @property
+    def is_users_own(self) -> bool:
+        """The data is in the database that the endpoint names. Nothing is created or dropped."""
+        return self.fixture.content_hash is None
+
+
+class QueryEngine(adapter.Adapter):
+    """An adapter that holds tables and runs a user's statements.
+
+    On a connection that is `read_only`, no statement may change anything.
+    """
+
+    site: Site
+
+    @property
+    def tables(self) -> list[Table]:
+        """What it holds. A graph has no place for a table that is no label or relationship."""
+        every = self.site.fixture.tables
+        if self.language == "sql":
+            return every
+        return [t for t in every if t.is_label] + [t for t in every if t.is_relationship]
+
+    @abstractmethod
+    def load(self, folder: Path) -> None:
+        """Load `tables` from the Parquet files in `folder` by the bulk path, and index them."""
+
+    @abstractmethod
+    def read_back(self, table: Table) -> Iterable[pa.RecordBatch]:
+        """Every row, from the engine, in any order, as `arrow_schema(table)`."""
+
+    def statement(self, text: str) -> str:
+        """The text to run, for one statement of the user's with `$name` for each parameter.
+
+        The report shows it. Raise GatebenchError to refuse it.
+        """
+        return text
+
+    @abstractmethod
+    def bind(self, statement: str, parameters: Parameters) -> Call:
+        """A call that runs it and returns all its rows. Only that call is on the clock."""
+
+    @abstractmethod
+    def stream(self, statement: str, parameters: Parameters) -> Iterator[Sequence[Any]]:
+        """The names of the columns, and then each row as it arrives.
+
+        The gate asks in this way, so that it can stop a reply that is too large. A statement that
+        writes must fail here, and leave no trace.
+        """
+
+    def plain(self, value: Any) -> Any:
+        """A value of one of the driver's own classes as a Python one. It is not on the clock.
+
+        A node or a relationship becomes a dict of its properties.
+        """
+        return value
+
+    def pages(self, statement: str, parameters: Parameters) -> int | None:
+        """Logical reads of one execution, in `pages_unit`."""
+        return None

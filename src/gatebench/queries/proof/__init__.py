@@ -1,0 +1,1 @@
+"""What is right: comparing rows, asking the referees, and finding ambiguous queries."""

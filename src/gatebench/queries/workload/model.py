@@ -1,0 +1,64 @@
+"""A workload, with every file of statements read and every name checked."""
+
+from pathlib import Path
+from typing import Any
+
+from gatebench.core.record import Record
+from gatebench.files.options import TableOptions
+from gatebench.queries.data.schema import End
+
+
+class TableSource(Record):
+    name: str
+    # From the project's folder.
+    file: Path
+    options: TableOptions = TableOptions()
+    key: str | None = None
+    source: End | None = None
+    target: End | None = None
+    indexes: list[list[str]] = []
+
+
+class Tolerance(Record):
+    """Two numbers of which one is a float are equal if they are within either of these."""
+
+    relative: float = 1e-9
+    absolute: float = 1e-12
+
+
+class ParameterFile(Record):
+    file: Path
+    options: TableOptions = TableOptions()
+
+
+class ParameterQuery(Record):
+    sql: str
+
+
+class Query(Record):
+    name: str
+    # By language. Each is one statement, without its closing semicolon.
+    texts: dict[str, str]
+    # By engine or by system.
+    overrides: dict[str, str] = {}
+    # None if the workload gives none: the answers file supplies them, or it needs none.
+    parameters: list[dict[str, Any]] | ParameterFile | ParameterQuery | None = None
+    # Every `$name` in its texts and overrides.
+    parameter_names: list[str] = []
+    ordered: bool = False
+    tolerance: Tolerance = Tolerance()
+    # Its own, else the workload's.
+    referees: list[str] | None = None
+
+
+class Workload(Record):
+    file: Path
+    tables: list[TableSource] = []
+    queries: list[Query]
+    expect: Path | None = None
+    graph: str | None = None
+    # Such as "shop/workload.yaml, line 7", by ("table", name) and ("query", name). They are kept
+    # apart from what they locate, so that moving a line makes nothing stale.
+    places: dict[tuple[str, str], str] = {}
+    # Overrides that no listed system uses, and the like.
+    remarks: list[str] = []
