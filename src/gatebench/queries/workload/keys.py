@@ -1,0 +1,152 @@
+"""The keys of a workload file."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from gatebench.config.base import ONE_OR_MANY, Name, Section
+from gatebench.files.options import TableOptions, Text, Texts
+
+
+class TextFile(Section):
+    file: Text = Field(description="A file that holds one statement.")
+
+
+def _text_or_file(given: object) -> object:
+    if isinstance(given, dict):
+        return TextFile.model_validate(given)
+    if not isinstance(given, str):
+        raise ValueError("expected a statement, or `{file: ...}`")
+    return given
+
+
+Statement = Annotated[str | TextFile, BeforeValidator(_text_or_file)]
+
+
+class ParameterSource(TableOptions):
+    file: Text | None = Field(None, description="A table with one column for each parameter.")
+    sql: Statement | None = Field(None, description="A query with one column for each parameter.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.file is None and self.sql is None:
+            raise ValueError("give a `file` or `sql`")
+        if self.sql is not None and (others := self.model_fields_set - {"sql"}):
+            raise ValueError(f"`{min(others)}` does not go with `sql`; remove one of them")
+        return self
+
+
+def _sets_or_source(given: object) -> object:
+    if isinstance(given, dict):
+        return ParameterSource.model_validate(given) if given.keys() & {"file", "sql"} else [given]
+    if not (isinstance(given, list) and all(isinstance(each, dict) for each in given)):
+        raise ValueError(
+            "expected a list such as `[{person: 7}, {person: 42}]`, `{file: ...}` or `{sql: ...}`"
+        )
+    return given
+
+
+def _number(given: object) -> object:
+    if isinstance(given, bool):
+        raise ValueError(f"expected a number, not {str(given).lower()}")
+    return given
+
+
+class ToleranceKeys(Section):
+    relative: Annotated[float, BeforeValidator(_number)] | None = Field(
+        None, ge=0, lt=1, description="As a share of the larger number. Default: 1e-9."
+    )
+    absolute: Annotated[float, BeforeValidator(_number)] | None = Field(
+        None, ge=0, description="For numbers near zero. Default: 1e-12."
+    )
+
+
+def _one_column(given: object) -> object:
+    if isinstance(given, list) and len(given) > 1:
+        raise ValueError(
+            "a key is one column. To index several together, write "
+            f"`indexes: [[{', '.join(map(str, given))}]]`"
+        )
+    return given[0] if isinstance(given, list) and given else given
+
+
+def _one_end(given: object) -> object:
+    if not (isinstance(given, dict) and len(given) == 1):
+        raise ValueError("expected one column and the table whose keys it holds: `{a: Person}`")
+    return given
+
+
+EndKeys = Annotated[dict[Text, Text], BeforeValidator(_one_end)]
+Referees = Annotated[list[Name], ONE_OR_MANY, Field(min_length=1, max_length=2)]
+
+
+class _TableKeys(Section):
+    name: Name = Field(description="The table's name, and its label or relationship type.")
+    file: Text = Field(description="CSV, TSV or Parquet, or a folder of Parquet files.")
+    key: Annotated[Text, BeforeValidator(_one_column)] | None = Field(
+        None, description="The column that identifies a row. It makes the table a label."
+    )
+    to: EndKeys | None = Field(None, description="Where a relationship ends: `{column: table}`.")
+    indexes: Annotated[list[Annotated[Texts, Field(min_length=1)]], ONE_OR_MANY] = Field(
+        [], description="Further indexes, each a column or a list of columns."
+    )
+
+
+# `from` cannot be written as an attribute, and a Section knows its keys by their field names.
+_FromKey: Any = type(
+    "_FromKey",
+    (Section,),
+    {
+        "__module__": __name__,
+        "__annotations__": {"from": EndKeys | None},
+        "from": Field(None, description="Where a relationship starts: `{column: table}`."),
+    },
+)
+
+
+class TableEntry(TableOptions, _FromKey, _TableKeys):  # type: ignore[misc]
+    @property
+    def ends(self) -> dict[str, dict[str, str]]:
+        return {key: end for key in ("from", "to") if (end := getattr(self, key))}
+
+    @model_validator(mode="after")
+    def _both_ends_or_none(self) -> Self:
+        if len(self.ends) == 1:
+            given, lacking = ("to", "from") if self.to else ("from", "to")
+            raise ValueError(
+                f"`{given}` needs `{lacking}`: a relationship has two ends. For a plain foreign "
+                "key, list the column under `indexes`"
+            )
+        return self
+
+
+class QueryEntry(Section):
+    name: Name = Field(description="The query's name in the report.")
+    sql: Statement | None = Field(None, description="For SQL engines: a text, or `{file: ...}`.")
+    cypher: Statement | None = Field(None, description="For graph engines, likewise.")
+    overrides: dict[Text, Statement] = Field(
+        {}, description="Other wordings, by engine or by system. A system's wins."
+    )
+    parameters: (
+        Annotated[list[dict[Any, Any]] | ParameterSource, BeforeValidator(_sets_or_source)] | None
+    ) = Field(None, description="Values for each `$name`: a list of mappings, or their source.")
+    ordered: bool = Field(False, description="Whether the order of the rows is part of the answer.")
+    tolerance: Annotated[
+        ToleranceKeys, BeforeValidator(lambda t: t if isinstance(t, dict) else {"relative": t})
+    ] = Field(
+        default_factory=ToleranceKeys,
+        description="How far floats may differ. A number alone is `relative`.",
+    )
+    referees: Referees | None = Field(None, description="In place of the workload's.")
+
+
+class WorkloadFile(Section):
+    tables: list[TableEntry] = Field(
+        [], description="Without any, queries run on the data in your external servers."
+    )
+    queries: list[QueryEntry] = Field(min_length=1, description="What is proven and timed.")
+    expect: Text | None = Field(None, description="A file of right answers, in JSON Lines.")
+    referees: Referees | None = Field(
+        None, description="The one or two engines or systems whose answers count as proof."
+    )
+    graph: Text | None = Field(None, description="The graph in your own Apache AGE.")
