@@ -1,13 +1,9 @@
 """DuckDB: a join a hop when the traversal is shallow, a keyed recursive CTE when it is deep."""
 
-import math
-
-import duckdb
-
+from gatebench.engines.duckdb import DuckDbAdapter
 from gatebench.graph.engines.base import Call
 from gatebench.graph.engines.sql import SqlEngine
 from gatebench.graph.model import Graph
-from gatebench.servers.base import setting_text
 
 # Recursion has a start-up cost of several plain joins, whatever the depth.
 _DEEPEST_UNROLLED = 3
@@ -25,30 +21,10 @@ WITH RECURSIVE reached(id, depth) USING KEY (id) AS (
 SELECT id FROM reached"""
 
 
-class DuckDb(SqlEngine):
-    errors = (duckdb.Error,)
+class DuckDb(DuckDbAdapter, SqlEngine):
+    store_name = "graph.duckdb"
     parameter = "$start"
     loading = "from Arrow, ordered by source so that zone maps prune scans; index on edges(src)"
-
-    def create(self) -> None:
-        for name in ("graph.duckdb", "graph.duckdb.wal"):
-            (self.site.folder / name).unlink(missing_ok=True)
-
-    def connect(self, timeout_s: float) -> None:
-        chosen = {name: setting_text(value) for name, value in self.site.settings.items()}
-        self.db = duckdb.connect(
-            self.site.folder / "graph.duckdb",
-            read_only=self.site.shared,
-            config={"autoinstall_known_extensions": False, **chosen},
-        )
-        self.db.execute("SET enable_progress_bar = false")
-        self.db.execute(f"SET max_execution_time = {math.ceil(timeout_s * 1000)}")
-
-    def close(self) -> None:
-        self.db.close()
-
-    def version(self) -> str:
-        return f"DuckDB {duckdb.__version__}"
 
     def load(self, graph: Graph) -> None:
         self.db.from_arrow(graph.nodes).create("nodes")
@@ -76,6 +52,3 @@ class DuckDb(SqlEngine):
     def bind(self, text: str, start: int) -> Call:
         execute, parameters = self.db.execute, {"start": start} if self.parameter in text else None
         return lambda: execute(text, parameters).fetchall()
-
-    def is_crash(self, error: Exception) -> bool:
-        return isinstance(error, duckdb.FatalException | duckdb.InternalException)

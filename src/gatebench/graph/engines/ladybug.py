@@ -1,11 +1,7 @@
 """Ladybug, the successor of Kuzu."""
 
-import json
-import math
-
-import ladybug
-
 from gatebench.config.graph import MAX_HOPS
+from gatebench.engines.ladybug import LadybugAdapter
 from gatebench.graph.engines import cypher
 from gatebench.graph.engines.base import Call, Engine, Wording
 from gatebench.graph.model import Graph
@@ -25,31 +21,10 @@ UNWIND list_append(coalesce(reached, []), a.id) AS via
 MATCH (:Node {{id: via}})-[:Edge]->(b:Node)"""
 
 
-class Ladybug(Engine):
-    errors = (RuntimeError,)
-    language = "cypher"
-    floor = "RETURN 1"
+class Ladybug(LadybugAdapter, Engine):
+    store_name = "graph.lbug"
+    session_settings = {"var_length_extend_max_depth": MAX_HOPS}
     loading = "COPY from Arrow; primary key on id, and the engine's own adjacency lists"
-
-    def create(self) -> None:
-        for file in self.site.folder.glob("graph.lbug*"):
-            file.unlink()
-
-    def connect(self, timeout_s: float) -> None:
-        self.database = ladybug.Database(
-            self.site.folder / "graph.lbug", read_only=self.site.shared
-        )
-        self.db = ladybug.Connection(self.database)
-        self.db.set_query_timeout(math.ceil(timeout_s * 1000))
-        for name, value in {"var_length_extend_max_depth": MAX_HOPS, **self.settings()}.items():
-            self._run(f"CALL {name} = {json.dumps(value)}")
-
-    def close(self) -> None:
-        self.db.close()
-        self.database.close()
-
-    def version(self) -> str:
-        return f"Ladybug {ladybug.Database.get_version()}"
 
     def load(self, graph: Graph) -> None:
         self._run("CREATE NODE TABLE Node (id INT64 PRIMARY KEY, val INT64, name STRING)")
@@ -85,9 +60,3 @@ class Ladybug(Engine):
     def bind(self, text: str, start: int) -> Call:
         run, parameters = self._run, {"start": start} if "$start" in text else {}
         return lambda: run(text, **parameters).get_all()  # type: ignore[return-value]
-
-    def _run(self, text: str, **parameters: object) -> ladybug.QueryResult:
-        result = self.db.execute(text, parameters)
-        if isinstance(result, list):
-            raise RuntimeError("a query must be one statement")
-        return result

@@ -1,28 +1,13 @@
 """Neo4j, over Bolt."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-
-import neo4j
-from neo4j import exceptions
-
-from gatebench.config.base import Settings
-from gatebench.core.errors import GatebenchError
+from gatebench.engines.neo4j import Neo4jAdapter
 from gatebench.graph.engines.base import Call, Engine, Wording
 from gatebench.graph.model import Graph
 from gatebench.graph.queries import PROP_SCAN_BELOW, Query
-from gatebench.servers import neo4j as server
 
 _BATCH_ROWS = 20_000
-_ERRAND_S = 60
 
 _START = "(a:Node {id: $start})"
-
-# Community Edition has one database, so ownership is a label on each node that gatebench creates.
-_CENSUS = """\
-RETURN COUNT { () }, COUNT { (:Gatebench) }, COUNT { ()-[]->() }, COUNT { ()-[:Edge]->() },
-       COLLECT { MATCH (mark:GatebenchMark) RETURN mark.holds }"""
 
 _CREATE_NODES = """\
 UNWIND range(0, size($id) - 1) AS i
@@ -36,52 +21,22 @@ MATCH (b:Node {id: dst})
 CREATE (a)-[:Edge]->(b)"""
 
 
-class Neo4j(Engine):
-    errors = (exceptions.Neo4jError, exceptions.DriverError)
-    language = "cypher"
-    floor = "RETURN 1"
+class Neo4j(Neo4jAdapter, Engine):
     loading = "batched UNWIND over Bolt; a uniqueness constraint on id and a range index on val"
-    pages_unit = "database hits from PROFILE, which are not comparable with PostgreSQL's pages"
-    # The driver settles in about 50 calls. The JVM compiles a method after thousands.
-    warmup_calls = 50
-    first_warmup_calls = 2000
-    first_warmup_factor = 4
 
     def create(self) -> None:
-        if self.site.settings and not self.site.endpoint.managed:
-            raise GatebenchError("`settings` cannot be applied to an external Neo4j; remove them")
-        with self._errand(timeout_s=0):
-            if self._marked_content() is None:
-                self._run("CREATE (:Gatebench:GatebenchMark {holds: ''})")
-                return
-            self.mark("")
-            for doomed in ("(:Gatebench)-[x:Edge]->()", "(x:Gatebench:Node)"):
-                self._run(f"MATCH {doomed} CALL {{ WITH x DELETE x }} IN TRANSACTIONS")
+        super().create()
+        with self._errand():
+            self._run("CREATE (:Gatebench:GatebenchMark {holds: ''})")
 
     def mark(self, content_hash: str) -> None:
         self._run("MATCH (mark:GatebenchMark) SET mark.holds = $content", content=content_hash)
 
     def holds(self) -> str | None:
         with self._errand():
-            return self._marked_content()
-
-    def connect(self, timeout_s: float) -> None:
-        self.timeout_s = timeout_s
-        self.driver = server.connect(self.site.endpoint)
-        self.driver.verify_connectivity()
-        self.db = self.driver.session(database=self.site.endpoint.database, fetch_size=-1)
-
-    def close(self) -> None:
-        self.db.close()
-        self.driver.close()
-
-    def version(self) -> str:
-        return server.version_of(self.db)
-
-    def settings(self) -> Settings:
-        names = list(server.DEFAULT_SETTINGS | self.site.settings)
-        listing = "SHOW SETTINGS YIELD name, value WHERE name IN $names AND value IS NOT NULL"
-        return {row["name"]: row["value"] for row in self._run(listing, names=names)}
+            census = self._census()
+        is_whole = (census.nodes - 1, census.edges) == (self.site.nodes, self.site.edges)
+        return census.marked if is_whole or census.marked is None else ""
 
     def load(self, graph: Graph) -> None:
         for batch in graph.nodes.to_batches(_BATCH_ROWS):
@@ -118,64 +73,7 @@ class Neo4j(Engine):
         return f"RETURN COUNT {{\n{ids}\n}}"
 
     def bind(self, text: str, start: int) -> Call:
-        run, statement = self.db.run, self._statement(text)
-        parameters = {"start": start} if "$start" in text else {}
-        # Planning on a new JVM can outlast the warm-up budget, and would then be the only sample.
-        run(self._statement(f"EXPLAIN {text}"), parameters).consume()
-        return lambda: list(run(statement, parameters))
+        return self._call(text, {"start": start} if "$start" in text else {})
 
     def pages(self, text: str, start: int) -> int | None:
-        profile = self.db.run(self._statement(f"PROFILE {text}"), start=start).consume().profile
-        return _database_hits(profile) if profile else None
-
-    def store_bytes(self) -> int | None:
-        """The files lag behind until a checkpoint, which Community Edition cannot be asked for."""
-        return None
-
-    def is_crash(self, error: Exception) -> bool:
-        lost = exceptions.ServiceUnavailable | exceptions.SessionExpired
-        return isinstance(error, lost | exceptions.DatabaseUnavailable)
-
-    def cancel_running(self) -> bool:
-        with self._errand():
-            ours = self.db.run(
-                "SHOW TRANSACTIONS YIELD transactionId, metaData WHERE metaData.gatebench = $ours",
-                ours=self.site.database,
-            ).value("transactionId")
-            if ours:
-                self._run("TERMINATE TRANSACTIONS $ours", ours=ours)
-            return not ours
-
-    def _marked_content(self) -> str | None:
-        ((nodes, our_nodes, edges, our_edges, marks),) = self._run(_CENSUS)
-        if (nodes, edges) != (our_nodes, our_edges) or (nodes and not marks):
-            raise GatebenchError(
-                "this Neo4j database holds data that gatebench did not create, so it is left "
-                "alone. Use an empty database, or `server: managed`."
-            )
-        if not marks:
-            return None
-        return str(marks[0]) if (nodes - 1, edges) == (self.site.nodes, self.site.edges) else ""
-
-    @contextmanager
-    def _errand(self, timeout_s: float = _ERRAND_S) -> Iterator[None]:
-        self.connect(timeout_s)
-        try:
-            yield
-        finally:
-            self.close()
-
-    def _statement(self, text: str) -> neo4j.Query:
-        return neo4j.Query(text, {"gatebench": self.site.database}, self.timeout_s)
-
-    def _run(self, text: str, **parameters: Any) -> list[neo4j.Record]:
-        return list(self.db.run(self._statement(text), parameters))
-
-    def _stream(self, text: str) -> Iterator[neo4j.Record]:
-        with self.driver.session(database=self.site.endpoint.database, fetch_size=10_000) as reader:
-            yield from reader.run(self._statement(text))
-
-
-def _database_hits(operator: dict[str, Any]) -> int:
-    """Unlike PostgreSQL's, an operator's figure leaves out its children's."""
-    return int(operator.get("dbHits", 0)) + sum(map(_database_hits, operator.get("children", ())))
+        return self._hits(text, {"start": start})

@@ -1,0 +1,134 @@
+"""A database on PostgreSQL: its mark, connection, COPY and page counts."""
+
+import io
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+import psycopg
+import pyarrow as pa
+import pyarrow.csv
+
+from gatebench.config.base import Settings
+from gatebench.measure.adapter import Adapter
+from gatebench.servers import postgres, postgres_databases
+from gatebench.servers.base import setting_text
+
+_BATCH_ROWS = 50_000
+
+_END_OUR_SESSIONS = """\
+SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+WHERE datname = coalesce(%s, current_database()) AND usename = session_user
+  AND application_name = %s"""
+
+
+class PostgresAdapter(Adapter):
+    errors: ClassVar[tuple[type[Exception], ...]] = (psycopg.Error,)
+    pages_unit: ClassVar[str | None] = "PostgreSQL's shared buffers, hit or read"
+    # A prepared statement is planned anew five times before its plan is kept.
+    warmup_calls = 30
+    # Run on each new connection.
+    session_setup: ClassVar[tuple[str, ...]] = ()
+    # An extension's tuning. The system's own `settings` take precedence.
+    session_settings: ClassVar[Settings] = {}
+
+    def create(self) -> None:
+        with postgres.connect(self.site.endpoint) as admin:
+            postgres_databases.recreate_database(admin, self.site.database)
+
+    def mark(self, content_hash: str) -> None:
+        postgres_databases.record_content(self.db, self.site.database, content_hash)
+
+    def holds(self) -> str | None:
+        with postgres.connect(self.site.endpoint) as admin:
+            return postgres_databases.recorded_content(admin, self.site.database)
+
+    def connect(self, timeout_s: float) -> None:
+        self.db = postgres.connect(
+            self.site.endpoint,
+            dbname=self._database(),
+            application_name=self.site.database,
+            cursor_factory=psycopg.RawCursor,
+        )
+        for statement in self.session_setup:
+            self.db.execute(statement)
+        chosen = self._tuning() | self.site.settings
+        if self.site.endpoint.managed:
+            chosen = {name: chosen[name] for name in chosen if name not in self.site.settings}
+        self._set(chosen | {"statement_timeout": math.ceil(timeout_s * 1000)})
+
+    @contextmanager
+    def without_timeout(self) -> Iterator[None]:
+        """For `prepare`, which is not a query. The session's own deadline still holds."""
+        with self.db.transaction():
+            self.db.execute("SET LOCAL statement_timeout = 0")
+            yield
+
+    def close(self) -> None:
+        self.db.close()
+
+    def version(self) -> str:
+        server = self.value("SHOW server_version").split()[0]
+        listing = "SELECT extname || ' ' || extversion FROM pg_extension WHERE extname <> 'plpgsql'"
+        return ", ".join([f"PostgreSQL {server}", *(row[0] for row in self.db.execute(listing))])
+
+    def settings(self) -> Settings:
+        names = postgres.DEFAULT_SETTINGS | self._tuning() | self.site.settings
+        return {name: self.value("SELECT current_setting($1)", name) for name in names}
+
+    def store_bytes(self) -> int | None:
+        """Tables and indexes. The catalogue of an empty database would outweigh small tables."""
+        sizes = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+        return int(self.value(sizes) or 0)
+
+    def is_crash(self, error: Exception) -> bool:
+        # No SQLSTATE: the connection broke. Class 08 and 57P: the server said why it is closing.
+        state = getattr(error, "sqlstate", None) or "08"
+        return isinstance(error, psycopg.OperationalError) and state.startswith(("08", "57P"))
+
+    def cancel_running(self) -> bool:
+        with postgres.connect(self.site.endpoint) as admin:
+            ended = admin.execute(_END_OUR_SESSIONS, [self._database(), self.site.database])
+            return not ended.fetchall()
+
+    def value(self, statement: str, *parameters: object) -> Any:
+        return self.db.execute(statement, parameters or None).fetchall()[0][0]
+
+    def copy_in(self, table: str, rows: pa.Table, *, freeze: bool = False) -> None:
+        self.copy_batches(table, rows.to_batches(_BATCH_ROWS), freeze=freeze)
+
+    def copy_batches(
+        self, table: str, batches: Iterable[pa.RecordBatch], *, freeze: bool = False
+    ) -> None:
+        options = pyarrow.csv.WriteOptions(include_header=False)
+        statement = f"COPY {table} FROM STDIN (FORMAT csv, FREEZE {freeze})"
+        with self.db.cursor().copy(statement) as copy:
+            for batch in batches:
+                text = io.BytesIO()
+                pyarrow.csv.write_csv(batch, text, options)
+                copy.write(text.getbuffer())
+
+    def fetch_batches(self, select: str) -> Iterator[list[tuple[Any, ...]]]:
+        """The rows of a large result, a batch at a time."""
+        with self.db.transaction(), self.db.cursor("streamed", binary=True) as cursor:
+            cursor.execute(select)
+            while batch := cursor.fetchmany(_BATCH_ROWS):
+                yield batch
+
+    def _database(self) -> str | None:
+        """None leaves the choice to libpq."""
+        return self.site.database
+
+    def _tuning(self) -> Settings:
+        return self.session_settings
+
+    def _set(self, settings: Settings) -> None:
+        for name, value in settings.items():
+            self.db.execute("SELECT set_config($1, $2, false)", [name, setting_text(value)])
+
+    def _buffers(self, text: str, values: Sequence[object]) -> int:
+        explain = f"EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) {text}"
+        plan = self.value(explain, *values)[0]["Plan"]
+        # The top node's figures include its children's.
+        return int(plan["Shared Hit Blocks"] + plan["Shared Read Blocks"])
