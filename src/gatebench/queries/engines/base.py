@@ -76,6 +76,10 @@ class QueryEngine(adapter.Adapter):
         """
         return value
 
+    def plain_dict(self, value: dict[Any, Any]) -> Any:
+        """The same for a dict, before its values, since some drivers give a node or path as one."""
+        return value
+
     def pages(self, statement: str, parameters: Parameters) -> int | None:
         """Logical reads of one execution, in `pages_unit`."""
         return None

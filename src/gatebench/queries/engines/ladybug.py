@@ -1,0 +1,172 @@
+"""Ladybug, the successor of Kuzu."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from gatebench.engines.ladybug import LadybugAdapter
+from gatebench.queries.data.arrow import batches_of
+from gatebench.queries.data.schema import Column, Table
+from gatebench.queries.engines.base import Call, Parameters, QueryEngine
+from gatebench.queries.engines.layout import ends_of, key_at, properties_of, property_indexes
+from gatebench.queries.engines.spelling import digits_of, restored
+from gatebench.queries.engines.statements import refusal, tokens_of_one_query, value_of
+from gatebench.queries.workload.tokens import tokens_of
+
+# Each COPY ends in a checkpoint, so they are few.
+_BATCH_ROWS = 1_000_000
+
+_TYPES = {
+    "integer": "INT64",
+    "float": "DOUBLE",
+    "text": "STRING",
+    "boolean": "BOOL",
+    "date": "DATE",
+    "timestamp": "TIMESTAMP",
+}
+_INTERNAL_KEYS = {"_ID", "_LABEL", "_SRC", "_DST"}
+
+
+class Ladybug(LadybugAdapter, QueryEngine):
+    errors = (RuntimeError, UnicodeError)
+    store_name = "tables.lbug"
+    # A path with no upper bound stops at this depth, without a word. The stock depth is 30.
+    session_settings = {"var_length_extend_max_depth": 30_000}
+    loading = (
+        "COPY from Arrow; primary keys, the engine's own adjacency lists in both directions, and "
+        "an ART index on each column of a label's `indexes`; ANALYZE. Ladybug has no index on "
+        "several columns, on booleans, on lists or on a relationship's properties"
+    )
+
+    def load(self, folder: Path) -> None:
+        for table in self.tables:
+            self._run(_definition(table))
+            # COPY goes by position: a relationship's ends come first.
+            order = [end.column for end in ends_of(table)] + [c.name for c in properties_of(table)]
+            for batch in batches_of(table, folder, _BATCH_ROWS):
+                rows = pa.table({f"column{place}": batch[name] for place, name in enumerate(order)})
+                self._run(f"COPY {_quoted(table.name)} FROM $rows", rows=rows)
+            if table.is_label:
+                self._index(table)
+        self._run("ANALYZE")
+        self._run("CHECKPOINT")
+
+    def read_back(self, table: Table) -> Iterable[pa.RecordBatch]:
+        values = {column.name: f"x.{_quoted(column.name)}" for column in table.columns}
+        pattern = f"(x:{_quoted(table.name)})"
+        if ends := ends_of(table):
+            source, target = (_quoted(end.table) for end in ends)
+            pattern = f"(a:{source})-[x:{_quoted(table.name)}]->(b:{target})"
+            for node, end in zip("ab", ends, strict=True):
+                values[end.column] = f"{node}.{_quoted(key_at(end, self.site.fixture))}"
+        items = ", ".join(f"{value} AS c{place}" for place, value in enumerate(values.values()))
+        # By rows: its export to Arrow loses the sign of a narrow decimal.
+        with self._run(f"MATCH {pattern} RETURN {items}") as reply:
+            yield from restored(table, reply)  # type: ignore[arg-type]
+
+    def bind(self, statement: str, parameters: Parameters) -> Call:
+        execute, (text, values) = self.db.execute, _typed(statement, parameters)
+        return lambda: execute(text, values).get_all()  # type: ignore[union-attr, return-value]
+
+    def stream(self, statement: str, parameters: Parameters) -> Iterator[Sequence[Any]]:
+        # A read-only database refuses writes, but would still read files and change settings.
+        tokens = tokens_of_one_query(statement, "cypher")
+        for token, following in pairwise(tokens):
+            if token.code == "LOAD" and following.code in ("FROM", "WITH"):
+                raise refusal("this reads a file")
+        for before, token, name, after in zip(
+            [None, *tokens], tokens, tokens[1:], tokens[2:], strict=False
+        ):
+            is_clause = token.code == "CALL" and not (before and before.code in (".", ":", "AS"))
+            if is_clause and name.kind in ("word", "name") and after.code in ("(", "="):
+                raise refusal(f"this calls {name.text}")
+        text, values = _typed(statement, parameters)
+        with self._run(text, **values) as reply:
+            yield reply.get_column_names()
+            yield from reply  # type: ignore[misc]
+
+    def plain_dict(self, value: dict[Any, Any]) -> Any:
+        if value.keys() == {"_NODES", "_RELS"}:
+            nodes, steps = value["_NODES"], [self.plain_dict(step) for step in value["_RELS"]]
+            # The variable of a relationship with `*` has only the nodes between its steps.
+            if len(nodes) <= len(steps):
+                return steps
+            path = [self.plain_dict(nodes[0])]
+            for step, node in zip(steps, nodes[1:], strict=True):
+                path += [step, self.plain_dict(node)]
+            return path
+        if "_ID" in value and "_LABEL" in value:
+            # Other engines have no property where this has a null, also for other labels' columns.
+            return {k: v for k, v in value.items() if k not in _INTERNAL_KEYS and v is not None}
+        return value
+
+    def _index(self, table: Table) -> None:
+        wanted = {name for index in property_indexes(table) for name in index} - {table.key}
+        for column in table.columns:
+            if column.name in wanted and column.kind != "boolean" and not column.is_list:
+                name = _quoted(f"{table.name}({column.name})")
+                self._run(
+                    f"CREATE ART INDEX {name} "
+                    f"FOR (n:{_quoted(table.name)}) ON (n.{_quoted(column.name)})"
+                )
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _definition(table: Table) -> str:
+    parts = [f"{_quoted(column.name)} {_type_of(column)}" for column in properties_of(table)]
+    if table.source and table.target:
+        parts.insert(0, f"FROM {_quoted(table.source.table)} TO {_quoted(table.target.table)}")
+    elif table.key:
+        parts.append(f"PRIMARY KEY ({_quoted(table.key)})")
+    kind = "NODE" if table.is_label else "REL"
+    return f"CREATE {kind} TABLE {_quoted(table.name)} ({', '.join(parts)})"
+
+
+def _type_of(column: Column) -> str:
+    element = _TYPES.get(column.kind) or f"DECIMAL({column.precision}, {column.scale})"
+    return element + "[]" * column.is_list
+
+
+def _typed(statement: str, parameters: Parameters) -> tuple[str, dict[str, Any]]:
+    """The driver infers a type from each value, often a wrong one. So the text states it."""
+    tokens, values = tokens_of(statement, "cypher"), {}
+    for before, token in reversed(list(pairwise(tokens))):
+        if token.kind != "parameter":
+            continue
+        name = token.text[1:]
+        value, spelt = value_of(name, parameters), token.text
+        if isinstance(value, Decimal):
+            spelt, values[name] = _as_decimal(spelt, [value]), f"{value:f}"
+        elif literal := _literal(value):
+            spelt = literal
+        else:
+            values[name] = value
+            # 100 would have 8 bits, and $x + $x overflow. These two clauses take no expression.
+            if type(value) is int and before.code not in ("SKIP", "LIMIT"):
+                spelt = f"CAST({spelt} AS INT64)"
+        statement = statement[: token.start] + spelt + statement[token.end :]
+    return statement, values
+
+
+def _literal(value: Any) -> str | None:
+    """For what cannot be bound: a value that implies no type, or a list of decimals."""
+    if not isinstance(value, list):
+        return "NULL" if value is None else None
+    present = [element for element in value if element is not None]
+    if not all(isinstance(element, Decimal) for element in present):
+        return None
+    elements = ("NULL" if e is None else _as_decimal(f"'{e:f}'", present) for e in value)
+    return f"[{', '.join(elements)}]"
+
+
+def _as_decimal(expression: str, values: list[Decimal]) -> str:
+    digits = [digits_of(value) for value in values]
+    whole, scale = max(p - s for p, s in digits), max(s for _, s in digits)
+    return f"CAST({expression} AS DECIMAL({max(whole + scale, 1)}, {scale}))"

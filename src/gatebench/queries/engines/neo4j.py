@@ -1,0 +1,163 @@
+"""Neo4j, over Bolt."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import neo4j
+import pyarrow as pa
+from neo4j import exceptions, graph, spatial, time
+
+from gatebench.config.base import Settings
+from gatebench.engines.neo4j import IN_TRANSIT, Neo4jAdapter, operators, quoted
+from gatebench.queries.data.arrow import batches_of
+from gatebench.queries.data.schema import Column, Table
+from gatebench.queries.engines.base import Call, Parameters, QueryEngine
+from gatebench.queries.engines.layout import ends_of, key_at, properties_of, property_indexes
+from gatebench.queries.engines.spelling import FLOAT_DIGITS, float_or_text, json_text, restored
+from gatebench.queries.engines.statements import refusal, tokens_of_one_query, used_parameters
+
+_BATCH_ROWS = 10_000
+
+
+class Neo4j(Neo4jAdapter, QueryEngine):
+    errors = (*Neo4jAdapter.errors, OverflowError, UnicodeError)
+    loading = (
+        "batched UNWIND over Bolt; a uniqueness constraint on each key, the engine's own adjacency "
+        "lists, and range indexes on `indexes`. Dates and local date-times are native, decimals "
+        f"are floats up to {FLOAT_DIGITS} digits and text beyond, and a column with a null inside "
+        "some list is JSON text"
+    )
+
+    def connect(self, timeout_s: float) -> None:
+        self._refuse_external_settings()
+        super().connect(timeout_s)
+
+    def mark(self, content_hash: str) -> None:
+        self._seal(content_hash)
+
+    def holds(self) -> str | None:
+        if self.site.is_users_own:
+            return None
+        with self._errand():
+            return self._census().sealed
+
+    def settings(self) -> Settings:
+        try:
+            return super().settings()
+        except exceptions.Forbidden:  # A reader's account may not list them.
+            return {}
+
+    def load(self, folder: Path) -> None:
+        for number, table in enumerate(self.tables):
+            statement = self._creation(table)
+            for batch in batches_of(table, folder, _BATCH_ROWS):
+                self._run(statement, columns=list(map(_stored, batch.columns, table.columns)))
+            self._index(table, f"gatebench_table{number}")
+        self._seal("")
+        self._in_batches(f"(x:{IN_TRANSIT})", f"REMOVE x:{IN_TRANSIT}")
+        self._run("CALL db.prepareForReplanning(1000000)")
+
+    def read_back(self, table: Table) -> Iterable[pa.RecordBatch]:
+        values = {column.name: f"x.{quoted(column.name)}" for column in table.columns}
+        pattern = f"(x:{quoted(table.name)})"
+        if ends := ends_of(table):
+            source, target = (quoted(end.table) for end in ends)
+            pattern = f"(a:{source})-[x:{quoted(table.name)}]->(b:{target})"
+            for node, end in zip("ab", ends, strict=True):
+                values[end.column] = f"{node}.{quoted(key_at(end, self.site.fixture))}"
+        rows = self._stream(f"MATCH {pattern} RETURN [{', '.join(values.values())}]")
+        return restored(table, (row for (row,) in rows))
+
+    def bind(self, statement: str, parameters: Parameters) -> Call:
+        return self._call(statement, _values(statement, parameters))
+
+    def stream(self, statement: str, parameters: Parameters) -> Iterator[Sequence[Any]]:
+        tokens_of_one_query(statement, "cypher")
+        values = _values(statement, parameters)
+        # Read access stops a write when it is reached. It allows files, and some administration.
+        explained = self.db.run(self._statement(f"EXPLAIN {statement}"), values).consume()
+        if explained.query_type != "r":
+            raise refusal("this writes")
+        if any(
+            step["operatorType"].startswith("LoadCSV") for step in operators(explained.plan or {})
+        ):
+            raise refusal("this reads a file")
+        with self._session(fetch_size=1000) as reader:
+            reply = reader.run(self._statement(statement), values)
+            yield reply.keys()
+            yield from reply
+
+    def plain(self, value: Any) -> Any:
+        match value:
+            case graph.Node() | graph.Relationship():
+                return {name: self.plain(held) for name, held in value.items()}
+            case graph.Path():
+                path: list[graph.Entity] = [value.start_node]
+                for step, node in zip(value.relationships, value.nodes[1:], strict=True):
+                    path += [step, node]
+                return self.plain(path)
+            case time.Date() | time.DateTime() | time.Time():
+                return value.to_native()
+            case time.Duration() if not value.months:
+                return timedelta(value.days, value.seconds, value.nanoseconds // 1000)
+            case time.Duration():
+                return value.iso_format()
+            case list() | spatial.Point():
+                return [self.plain(element) for element in value]
+        return value
+
+    def pages(self, statement: str, parameters: Parameters) -> int | None:
+        return self._hits(statement, _values(statement, parameters))
+
+    def _session(self, fetch_size: int, **options: Any) -> neo4j.Session:
+        reads = self.read_only or self.site.is_users_own
+        access = neo4j.READ_ACCESS if reads else neo4j.WRITE_ACCESS
+        return super()._session(fetch_size, default_access_mode=access, **options)
+
+    def _creation(self, table: Table) -> str:
+        cells = {c.name: f"$columns[{place}][i]" for place, c in enumerate(table.columns)}
+        properties = ", ".join(f"{quoted(c.name)}: {cells[c.name]}" for c in properties_of(table))
+        each_row = "UNWIND range(0, size($columns[0]) - 1) AS i"
+        if table.is_label:
+            return f"{each_row} CREATE (:{quoted(table.name)}:{IN_TRANSIT} {{{properties}}})"
+        source, target = (
+            f"{quoted(end.table)} {{{quoted(key_at(end, self.site.fixture))}: {cells[end.column]}}}"
+            for end in ends_of(table)
+        )
+        return (
+            f"{each_row} MATCH (a:{source}) MATCH (b:{target}) "
+            f"CREATE (a)-[:{quoted(table.name)} {{{properties}}}]->(b)"
+        )
+
+    def _index(self, table: Table, name: str) -> None:
+        """IF NOT EXISTS, because an empty database may have its owner's indexes."""
+        each = f"(x:{quoted(table.name)})" if table.is_label else f"()-[x:{quoted(table.name)}]-()"
+        if table.is_label and table.key:
+            self._run(
+                f"CREATE CONSTRAINT {name}_key IF NOT EXISTS "
+                f"FOR {each} REQUIRE x.{quoted(table.key)} IS UNIQUE"
+            )
+        for number, index in enumerate(property_indexes(table)):
+            properties = ", ".join(f"x.{quoted(column)}" for column in index)
+            self._run(f"CREATE INDEX {name}_{number} IF NOT EXISTS FOR {each} ON ({properties})")
+        self._run("CALL db.awaitIndexes(1000000)")
+
+
+def _values(statement: str, parameters: Parameters) -> dict[str, Any]:
+    used = used_parameters(statement, "cypher", parameters)
+    return {name: _spelt(value) for name, value in used.items()}
+
+
+def _stored(values: pa.Array, column: Column) -> list[Any]:
+    return [_spelt(value, column) for value in values.to_pylist()]
+
+
+def _spelt(value: Any, column: Column | None = None) -> Any:
+    if isinstance(value, list):
+        if column and column.nulls_in_lists:
+            return json_text(value, column)
+        return [_spelt(element, column) for element in value]
+    return float_or_text(value, column) if isinstance(value, Decimal) else value
