@@ -3,3 +3,4 @@
 from gatebench.graph.engines.info import EngineInfo, package
 
 ENGINE = EngineInfo("gatebench_datafusion.adapter:DataFusion", library=package("datafusion"))
+QUERY_ENGINE = EngineInfo("gatebench_datafusion.queries:DataFusion", library=package("datafusion"))
