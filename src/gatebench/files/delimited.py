@@ -24,11 +24,12 @@ from gatebench.files.shapes import looks_like_a_value
 from gatebench.files.source import Source, batch_rows, shown
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes"}
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _SAMPLE_ROWS = 50
 _MAX_ROW_BYTES = 2_000_000
 _READ = """
     FROM read_csv($file, columns = $columns, delim = $delimiter, quote = $quote, escape = $escape,
-        auto_detect = false, header = false, strict_mode = true, allow_quoted_nulls = false,
+        auto_detect = false, header = true, strict_mode = true, allow_quoted_nulls = false,
         hive_partitioning = false, max_line_size = $longest)
 """
 
@@ -47,8 +48,6 @@ class Delimited(Source):
         self._skipped = last_line if self._has_header else self._first_line - 1
         self._check_first_row(first)
         given = [cell.strip() if self._has_header else "" for cell in first]
-        if options.columns and len(options.columns) != len(given):
-            raise self._refuse(f"it has {len(given)} cells, and `columns` {len(options.columns)}.")
         given = options.columns or given
         names = [name or f"column{position}" for position, name in enumerate(given, 1)]
         self.schema = pa.schema([(name, pa.string()) for name in names])
@@ -58,9 +57,7 @@ class Delimited(Source):
         if self._is_padded:
             self.notes.append("spaces around cells are dropped")
         self._batch_rows = batch_rows(sum(len("".join(c)) for *_, c in sample) / len(sample))
-        # DuckDB would download an extension for most encodings and compressions.
-        with self._lines() as lines, self._body.open("w", encoding="utf-8", newline="") as body:
-            body.writelines(filter(None, islice(lines, self._skipped, None)))
+        self._copy_rows(last_line)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         arguments = {
@@ -94,15 +91,28 @@ class Delimited(Source):
     def header_place(self) -> str:
         return f"{self.file}, line {self._first_line}"
 
+    def _copy_rows(self, end_of_first_row: int) -> None:
+        """As plain UTF-8: DuckDB would download an extension for most other forms."""
+        with self._lines() as lines:
+            line = next(islice(lines, end_of_first_row - 1, None))
+        ending = line[len(line.rstrip("\r\n")) :] or "\n"
+        with self._lines() as lines, self._body.open("w", encoding="utf-8", newline="") as body:
+            # DuckDB takes the first line break for the file's kind, even one inside a cell, and
+            # loses rows if it is told of CRLF through `new_line`. So a plain header shows it.
+            body.write(self.delimiter.join("c" * len(self.schema)) + ending)
+            body.writelines(islice(lines, self._skipped, None))
+
     @contextmanager
     def _lines(self) -> Iterator[Iterator[str]]:
         """Each line with its ending. One to be skipped is "", so that the others keep count."""
         options = self._options
         encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
+        packing = _COMPRESSIONS.get(self.file.suffix.lower())
         try:
-            with io.TextIOWrapper(pa.input_stream(self.file), encoding, newline="") as text:
-                skips = options.skip_lines or options.comments
-                yield _without_skipped(text, options) if skips else text
+            with io.TextIOWrapper(
+                pa.input_stream(self.file, packing), encoding, newline=""
+            ) as text:
+                yield _evened(text, options)
         except UnicodeError as error:
             raise GatebenchError(f"{self.file}: {wrong_encoding(error)}") from None
         except OSError as error:
@@ -169,6 +179,8 @@ class Delimited(Source):
                 "or `comments: false` if it is a row or the header."
             )
         if self._options.header is None:
+            if cells[0].startswith("sep="):
+                raise self._refuse("this is Excel's note of the delimiter. Set `skip_lines: 1`.")
             if self._options.columns:
                 raise self._refuse("`columns` is set. Set `header` too: is this line a header?")
             if value := next(filter(looks_like_a_value, cells), None):
@@ -187,36 +199,46 @@ class Delimited(Source):
                 advice = "Give every row all its cells, and quote a cell that holds the delimiter."
                 if cells[0].startswith("#"):
                     advice = "If it is a comment, set `comments: true`."
+                elif not fitting and len(cells) == width + 1 > 2:
+                    advice += (
+                        " If the header lacks a name for the first column, as R writes it, set"
+                        " `header: true` and name all the `columns`."
+                    )
                 elif not fitting:
                     advice += (
                         f" If line {self._first_line} is a title, set `skip_lines: {line - 1}`."
                         " If the cells are split wrongly, set `delimiter`."
                     )
+                names = "`columns`" if self._options.columns else f"line {self._first_line}"
                 return self._refuse(
-                    f"{shown(self.delimiter.join(cells))} has {len(cells)} cells, but line "
-                    f"{self._first_line} has {width}. {advice}",
+                    f"{shown(self.delimiter.join(cells))} has {len(cells)} cells, but {names} "
+                    f"has {width}. {advice}",
                     line,
                 )
             fitting += 1
-        if "state machine" in str(error):
-            return GatebenchError(
-                f"{self.file} mixes line endings, or has a stray quotation mark. "
-                "Save it with either LF or CRLF throughout."
-            )
         return GatebenchError(f"cannot read {self.file}: {one_line(error, 200)}")
 
     def _refuse(self, problem: str, line: int | None = None) -> GatebenchError:
         return GatebenchError(f"{self.file}, line {line or self._first_line}: {problem}")
 
 
-def _without_skipped(lines: Iterator[str], options: TableOptions) -> Iterator[str]:
-    in_quotes = False
-    for number, line in enumerate(lines, 1):
-        if number <= options.skip_lines or (options.comments and not in_quotes and line[0] == "#"):
+def _evened(lines: Iterator[str], options: TableOptions) -> Iterator[str]:
+    """Outside quotes, lines end as the first does, and those of spaces alone are empty."""
+    quote, comments, in_quotes, ending = options.quote, options.comments, False, ""
+    for _ in islice(lines, options.skip_lines):
+        yield ""
+    for line in lines:
+        if comments and not in_quotes and line[0] == "#":
             yield ""
-        else:
-            in_quotes ^= bool(options.quote and line.count(options.quote) % 2)
-            yield line
+            continue
+        if quote and quote in line:
+            escaped = line.replace("\\\\", "").count("\\" + quote) if options.escape else 0
+            in_quotes ^= bool((line.count(quote) - escaped) % 2)
+        if not in_quotes:
+            content = line.rstrip("\r\n")
+            ending = ending or line[len(content) :]
+            line = content + ending if content.strip(" ") else ending
+        yield line
 
 
 def _unpadded(cells: pa.Array) -> pa.Array:

@@ -14,7 +14,7 @@ from gatebench.files.source import BadValue, shown, types_key
 _NUMBERS = {"integer", "long integer", "float"}
 _TIMES = {"date", "timestamp"}
 _ANY_SHAPE = "|".join(SHAPES.values())
-# Up to this share, words among numbers or dates are more likely slips than a column of text.
+# One word, or up to this share, among numbers or dates is more likely a slip than text.
 _STRAY_SHARE = 0.2
 
 
@@ -52,10 +52,11 @@ class Survey:
             return self._decimal("float")._replace(is_list=self._declared.is_list)
         seen = set(+self._counts)
         typed = seen - {"word", "null word", "not finite"}
+        total = self._counts.total()
         if (
             not typed
             or "code" in seen
-            or self._counts["word"] > _STRAY_SHARE * self._counts.total()
+            or self._counts["word"] > max(_STRAY_SHARE * total, total > 3)
         ):
             if "null word" in seen:
                 word = shown(self._first["null word"][1])
@@ -70,13 +71,15 @@ class Survey:
         if "local number" in seen:
             raise self._ask(
                 "local number",
-                'is no plain number. Remove any unit, and set `decimal: ","` or `decimal: "."` '
+                "is no plain number. Write it with no unit and any sign first, and set "
+                '`decimal: ","` or `decimal: "."` '
                 "to the file's decimal mark",
             )
         if strays := seen - typed - ({"not finite"} if "float" in seen else set()):
             raise self._ask(
                 min(strays, key=self._first.__getitem__),
-                "is unlike the column's other values. Correct it, or list it in `null_values`",
+                "is unlike the column's other values. Correct or remove its row, or list it in "
+                "`null_values`",
             )
         if typed <= _NUMBERS:
             return self._number(seen)

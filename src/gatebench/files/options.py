@@ -56,7 +56,7 @@ def column_type(spelling: str) -> ColumnType:
 
 def _one_character(given: object) -> object:
     mark = "\t" if given in ("\\t", "tab") else given
-    if not (isinstance(mark, str) and re.fullmatch(r"[\x01-\t -~]", mark)):
+    if not (isinstance(mark, str) and re.fullmatch(r"[\x01-\t -~]", mark) and mark not in "\"'\\"):
         raise ValueError('expected one character in quotes, such as ";" or "\\t"')
     return mark
 

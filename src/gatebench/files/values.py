@@ -1,6 +1,7 @@
 """Text as values of a known type. A cell that would change on the way is refused."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
@@ -95,6 +96,8 @@ def split_lists(cells: pa.Array, options: TableOptions) -> pa.Array:
     for row, cell in enumerate(tidied(cells, options, "text").to_pylist()):
         try:
             items = None if cell is None else decode(cell)
+            if cell and "\\u" in cell:  # Half of a surrogate pair is JSON, but not text.
+                json.dumps(items, ensure_ascii=False).encode()
         except (ValueError, RecursionError):
             items = cell
         if items is None:
@@ -122,6 +125,10 @@ def too_fine_for_a_float(numbers: pa.Array) -> str | None:
     reprinted = numbers.cast(pa.float64()).cast(pa.string())
     for text in numbers.filter(pc.not_equal(numbers, reprinted)).to_pylist():
         nearest = float(text)
+        if re.search(
+            r"[eE].?0*[1-9]\d{3}", text
+        ):  # A hexadecimal id may pass even Decimal's range.
+            return str(text)
         if repr(nearest) != text:
             exact = Decimal(text)
             as_long = f"{nearest:.{len(exact.as_tuple().digits) - 1}e}"

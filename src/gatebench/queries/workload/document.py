@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from gatebench.config.yaml_traps import refuse_yaml_traps
 from gatebench.core.errors import ConfigError, one_line
+from gatebench.files.shapes import SHAPES
 
 # The keys and positions that lead to a value.
 Steps = Sequence[str | int]
@@ -105,7 +106,10 @@ class Document:
         mark, opened = error.problem_mark, error.context_mark
         line = mark.line + 1 if mark else 1
         context = f" ({error.context} on line {opened.line + 1})" if opened else ""
-        advice = "Indent with spaces" if "'\\t'" in str(error.problem) else _QUOTE_IT
+        has_odd_space = re.search(
+            "\t|\u00a0", "".join(self.text.split("\n")[max(line - 2, 0) : line])
+        )
+        advice = "Use spaces, not tabs or no-break spaces" if has_odd_space else _QUOTE_IT
         return self._error_at(line, f"this is not YAML: {error.problem}{context}. {advice}")
 
     def _describe(self, error: ErrorDetails) -> str:
@@ -141,6 +145,9 @@ def read_text(file: Path) -> str:
 
 def _misreading(loader: _Loader, node: yaml.Node, *, is_switch: bool) -> str | None:
     kind = node.tag.rpartition(":")[2]
+    is_plain = isinstance(node, yaml.ScalarNode) and node.style is None
+    if kind == "str" and is_plain and re.fullmatch(SHAPES["local date"], node.value):
+        return f"{node.value} is a date to YAML only in the form 2024-01-31 or 2024-01-31 10:00:00"
     if kind not in ("bool", "float", "timestamp", "int"):
         return None
     try:
