@@ -84,6 +84,7 @@ def test_parameters_may_come_from_a_file_a_query_or_the_answers(read, tmp_path):
 
 
 TABLE_MISTAKES = [
+    ("{name: T, file: t.csv, time_format: '%d/%m/%Y %H:%m'}", "is no format with a year"),
     ("{name: T, file: t.csv, kee: id}", "unknown key 'kee'; did you mean 'key'"),
     ("{name: T, file: t.csv, file: t.csv}", "`file` is given twice"),
     ("{name: no, file: t.csv}", 'YAML reads no as false. Write "no"'),

@@ -1,6 +1,8 @@
 """The keys that say how to read a table's file. Light enough for the Snakefile."""
 
 import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -61,6 +63,14 @@ def _one_character(given: object) -> object:
     return mark
 
 
+def _known_time_format(pattern: str) -> str:
+    sample = datetime(2024, 1, 31, tzinfo=UTC)
+    with suppress(ValueError, re.error):
+        if datetime.strptime(sample.strftime(pattern), pattern).year == sample.year:
+            return pattern
+    raise ValueError(f"{pattern!r} is no format with a year, such as %d/%m/%Y %H:%M:%S")
+
+
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 Texts = Annotated[list[Text], ONE_OR_MANY]
 
@@ -78,7 +88,9 @@ class TableOptions(Section):
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark. With it, thousands separators are understood too."
     )
-    time_format: Texts = Field(
+    time_format: Annotated[
+        list[Annotated[str, AfterValidator(_known_time_format)]], ONE_OR_MANY
+    ] = Field(
         [], description="For dates and times that are not ISO 8601, such as `%d/%m/%Y %H:%M`."
     )
     delimiter: Annotated[str, BeforeValidator(_one_character)] | None = Field(
