@@ -185,6 +185,7 @@ def test_parameters_are_bound_as_the_columns_are_spelt(name, engine):
         ("p.tags = $x", ["t5", "x"], 1),
         (f"p.Id {member}", [1, 2, None, 2**40], 2),
         (f"p.Id {member}", [], 0),
+        (f"p.Id {member}", [1, 2.5], 1),
         (f"p.name {member}", ["p1", "it's"], 1),
         (f"p.day {member}", [date(2024, 1, 4)], 1),
         (f"p.owed {member}", [Decimal("0.07"), Decimal("1.5")], 2),
@@ -439,6 +440,34 @@ def test_age_takes_sql_as_it_stands(engine):
     )
     assert engine.statement(text) == text
     assert ask(engine, text, x=7, more=1) == [[8]]
+
+
+@on("duckdb")
+def test_duckdb_can_pivot(engine):
+    pivot = "PIVOT (SELECT active FROM Person) ON active USING count(*)"
+    assert ask(engine, pivot) == [[PEOPLE - 10, 10]]
+
+
+def test_a_duckdb_reader_can_spill(site_of):
+    site = replace(site_of("duckdb"), settings={"memory_limit": "40MB", "threads": 1})
+    ordered = "SELECT md5(i::VARCHAR) AS word FROM range(1000000) AS t(i) ORDER BY word"
+    with connected(adapter("duckdb", site)) as engine, closing(engine.stream(ordered, {})) as rows:
+        assert list(islice(rows, 2))[1][0].startswith("0000")
+        assert list(site.folder.glob("*.tmp-*"))
+
+
+def test_duckdb_gets_more_memory_if_a_load_needs_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("gatebench.queries.engines.duckdb._LOADING_LIMITS", ("2MB",))
+    words = table(
+        "Word", [(column("word", "text"), [f"{n:x}" * 9 for n in range(99_999)])], key="word"
+    )
+    site = Site(tmp_path / "store", "", Endpoint(), {}, write_fixture(tmp_path / ROWS, [words]))
+    site.folder.mkdir()
+    with pytest.raises(adapter("duckdb", site).errors, match="Out of Memory"):
+        fill("duckdb", replace(site, settings={"memory_limit": "2MB"}))
+    fill("duckdb", site)
+    with connected(adapter("duckdb", site)) as engine:
+        assert changed_tables(engine) == []
 
 
 READER = """

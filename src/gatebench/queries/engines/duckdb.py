@@ -2,6 +2,7 @@
 
 import glob
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -30,9 +31,9 @@ _TYPES = {
     "timestamp": "TIMESTAMP",
 }
 
-# DuckDB would keep all that it loads in memory. An index must fit there while it is built.
-_LOADING_BYTES = 700_000_000
-_INDEX_BYTES_A_ROW = 70
+# DuckDB would keep all that it loads in memory. But an index must fit there while it is built, so
+# a step that runs out is tried again with the next limit, and at last with DuckDB's own.
+_LOADING_LIMITS = ("700MB", "1150MB")
 
 # A database that is opened read-only would still read and write other files. The settings that
 # stay open are those that every connection makes.
@@ -56,6 +57,11 @@ class DuckDb(DuckDbAdapter, QueryEngine):
         "relationship and `indexes`, except of lists, which DuckDB cannot index; ANALYZE"
     )
 
+    def create(self) -> None:
+        super().create()
+        for spilled in self.site.folder.glob(f"{self.store_name}.tmp*"):
+            shutil.rmtree(spilled)
+
     def connect(self, timeout_s: float) -> None:
         super().connect(timeout_s)
         self.db.execute("SET TimeZone = 'UTC'")
@@ -67,21 +73,22 @@ class DuckDb(DuckDbAdapter, QueryEngine):
             self.db.execute(_SEAL)
 
     def load(self, folder: Path) -> None:
-        self._bound_memory()
+        is_chosen = self.site.settings.keys() & {"memory_limit", "max_memory"}
+        self._limits = [*(() if is_chosen else _LOADING_LIMITS), self._setting("memory_limit")]
         for table in self.tables:
             columns = ", ".join(
                 f"#{place}::{_type_of(column)} AS {identifier(column.name)}"
                 for place, column in enumerate(table.columns, 1)
             )
-            self.db.execute(
+            self._within_limit(
                 f"CREATE TABLE {identifier(table.name)} AS "
                 f"SELECT {columns} FROM read_parquet(?, hive_partitioning = false)",
                 [glob.escape(str(table.parquet(folder)))],
             )
             for index in [*([(table.key,)] if table.key else []), *secondary_indexes(table)]:
                 if not any(table.column(name).is_list for name in index):
-                    self.db.execute(create_index(table, index))
-        self.db.execute("ANALYZE")
+                    self._within_limit(create_index(table, index))
+        self._within_limit("ANALYZE")
         self.db.execute("CHECKPOINT")
 
     def read_back(self, table: Table) -> Iterable[pa.RecordBatch]:
@@ -97,9 +104,10 @@ class DuckDb(DuckDbAdapter, QueryEngine):
         tokens = tokens_of_one_query(statement, "sql")
         if effects := functions_called(tokens) & _WITH_EFFECTS:
             raise refusal(f"this calls {min(effects)}")
-        # A PIVOT is parsed as the creation of a temporary type, and then a query.
         kind = self.db.extract_statements(statement)[-1].type
-        if kind != duckdb.StatementType.SELECT:
+        # A PIVOT that finds its own columns is parsed as a temporary type, and then a query.
+        is_pivot = any(token.code == "PIVOT" for token in tokens) and kind.name == "MULTI"
+        if kind != duckdb.StatementType.SELECT and not is_pivot:
             raise refusal(f"this is a statement of the kind {kind.name}")
         reply = self.db.execute(statement, used_parameters(statement, "sql", parameters) or None)
         yield [column[0] for column in reply.description]
@@ -113,12 +121,17 @@ class DuckDb(DuckDbAdapter, QueryEngine):
         # Else a misspelt table could be taken for one of this module's variables.
         return super()._configuration() | {"python_enable_replacements": False}
 
-    def _bound_memory(self) -> None:
-        """It lasts as long as the connection, so it covers the read-back too."""
-        if not self.site.settings.keys() & {"memory_limit", "max_memory"}:
-            rows = max((table.rows for table in self.tables), default=0)
-            limit = max(_LOADING_BYTES, rows * _INDEX_BYTES_A_ROW)
-            self.db.execute(f"SET memory_limit = '{limit}B'")
+    def _within_limit(self, statement: str, values: Sequence[str] = ()) -> None:
+        """The limit lasts as long as the connection, so it covers the read-back too."""
+        while True:
+            self.db.execute("SET memory_limit = ?", self._limits[:1])
+            try:
+                self.db.execute(statement, values)
+                return
+            except duckdb.OutOfMemoryException:
+                del self._limits[0]
+                if not self._limits:
+                    raise
 
     def _setting(self, name: str) -> Any:
         return self.db.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,13 @@ from gatebench.engines.ladybug import LadybugAdapter
 from gatebench.queries.data.arrow import batches_of
 from gatebench.queries.data.schema import Column, Table
 from gatebench.queries.engines.base import Call, Parameters, QueryEngine
-from gatebench.queries.engines.layout import ends_of, key_at, properties_of, property_indexes
+from gatebench.queries.engines.cypher import every_row
+from gatebench.queries.engines.layout import ends_of, properties_of, property_indexes
 from gatebench.queries.engines.spelling import digits_of, restored
 from gatebench.queries.engines.statements import refusal, tokens_of_one_query, value_of
-from gatebench.queries.workload.tokens import tokens_of
+from gatebench.queries.workload.tokens import Token, tokens_of
 
-# Each COPY ends in a checkpoint, so they are few.
+# A COPY has a large fixed cost, so they are few.
 _BATCH_ROWS = 1_000_000
 
 _TYPES = {
@@ -56,16 +56,10 @@ class Ladybug(LadybugAdapter, QueryEngine):
         self._run("CHECKPOINT")
 
     def read_back(self, table: Table) -> Iterable[pa.RecordBatch]:
-        values = {column.name: f"x.{_quoted(column.name)}" for column in table.columns}
-        pattern = f"(x:{_quoted(table.name)})"
-        if ends := ends_of(table):
-            source, target = (_quoted(end.table) for end in ends)
-            pattern = f"(a:{source})-[x:{_quoted(table.name)}]->(b:{target})"
-            for node, end in zip("ab", ends, strict=True):
-                values[end.column] = f"{node}.{_quoted(key_at(end, self.site.fixture))}"
-        items = ", ".join(f"{value} AS c{place}" for place, value in enumerate(values.values()))
+        match, values = every_row(table, self.site.fixture, _quoted)
+        items = ", ".join(f"{value} AS c{place}" for place, value in enumerate(values))
         # By rows: its export to Arrow loses the sign of a narrow decimal.
-        with self._run(f"MATCH {pattern} RETURN {items}") as reply:
+        with self._run(f"{match} RETURN {items}") as reply:
             yield from restored(table, reply)  # type: ignore[arg-type]
 
     def bind(self, statement: str, parameters: Parameters) -> Call:
@@ -74,16 +68,12 @@ class Ladybug(LadybugAdapter, QueryEngine):
 
     def stream(self, statement: str, parameters: Parameters) -> Iterator[Sequence[Any]]:
         # A read-only database refuses writes, but would still read files and change settings.
-        tokens = tokens_of_one_query(statement, "cypher")
-        for token, following in pairwise(tokens):
-            if token.code == "LOAD" and following.code in ("FROM", "WITH"):
+        for before, token, following in _with_neighbours(tokens_of_one_query(statement, "cypher")):
+            keyword = "" if before.code in (".", ":", "AS") else token.code
+            if keyword == "LOAD" and following.code in ("FROM", "WITH"):
                 raise refusal("this reads a file")
-        for before, token, name, after in zip(
-            [None, *tokens], tokens, tokens[1:], tokens[2:], strict=False
-        ):
-            is_clause = token.code == "CALL" and not (before and before.code in (".", ":", "AS"))
-            if is_clause and name.kind in ("word", "name") and after.code in ("(", "="):
-                raise refusal(f"this calls {name.text}")
+            if keyword == "CALL" and following.kind in ("word", "name") and following.code != "AS":
+                raise refusal(f"this calls {following.text}")
         text, values = _typed(statement, parameters)
         with self._run(text, **values) as reply:
             yield reply.get_column_names()
@@ -115,6 +105,11 @@ class Ladybug(LadybugAdapter, QueryEngine):
                 )
 
 
+def _with_neighbours(tokens: list[Token]) -> Iterator[tuple[Token, Token, Token]]:
+    edge = Token("symbol", "", 0, 0)
+    return zip([edge, *tokens], tokens, [*tokens[1:], edge], strict=False)
+
+
 def _quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
@@ -137,7 +132,7 @@ def _type_of(column: Column) -> str:
 def _typed(statement: str, parameters: Parameters) -> tuple[str, dict[str, Any]]:
     """The driver infers a type from each value, often a wrong one. So the text states it."""
     tokens, values = tokens_of(statement, "cypher"), {}
-    for before, token in reversed(list(pairwise(tokens))):
+    for before, token, _ in reversed(list(_with_neighbours(tokens))):
         if token.kind != "parameter":
             continue
         name = token.text[1:]

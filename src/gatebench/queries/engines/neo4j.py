@@ -15,6 +15,7 @@ from gatebench.engines.neo4j import IN_TRANSIT, Neo4jAdapter, operators, quoted
 from gatebench.queries.data.arrow import batches_of
 from gatebench.queries.data.schema import Column, Table
 from gatebench.queries.engines.base import Call, Parameters, QueryEngine
+from gatebench.queries.engines.cypher import every_row
 from gatebench.queries.engines.layout import ends_of, key_at, properties_of, property_indexes
 from gatebench.queries.engines.spelling import FLOAT_DIGITS, float_or_text, json_text, restored
 from gatebench.queries.engines.statements import refusal, tokens_of_one_query, used_parameters
@@ -61,14 +62,8 @@ class Neo4j(Neo4jAdapter, QueryEngine):
         self._run("CALL db.prepareForReplanning(1000000)")
 
     def read_back(self, table: Table) -> Iterable[pa.RecordBatch]:
-        values = {column.name: f"x.{quoted(column.name)}" for column in table.columns}
-        pattern = f"(x:{quoted(table.name)})"
-        if ends := ends_of(table):
-            source, target = (quoted(end.table) for end in ends)
-            pattern = f"(a:{source})-[x:{quoted(table.name)}]->(b:{target})"
-            for node, end in zip("ab", ends, strict=True):
-                values[end.column] = f"{node}.{quoted(key_at(end, self.site.fixture))}"
-        rows = self._stream(f"MATCH {pattern} RETURN [{', '.join(values.values())}]")
+        match, values = every_row(table, self.site.fixture, quoted)
+        rows = self._stream(f"{match} RETURN [{', '.join(values)}]")
         return restored(table, (row for (row,) in rows))
 
     def bind(self, statement: str, parameters: Parameters) -> Call:
@@ -80,7 +75,7 @@ class Neo4j(Neo4jAdapter, QueryEngine):
         # Read access stops a write when it is reached. It allows files, and some administration.
         explained = self.db.run(self._statement(f"EXPLAIN {statement}"), values).consume()
         if explained.query_type != "r":
-            raise refusal("this writes")
+            raise refusal("this writes, or administers the server")
         if any(
             step["operatorType"].startswith("LoadCSV") for step in operators(explained.plan or {})
         ):

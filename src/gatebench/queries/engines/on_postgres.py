@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from decimal import Decimal
 from typing import Any
 
 import psycopg
@@ -130,6 +131,10 @@ def numbered(
 def _typed(value: Any, *, in_list: bool = False) -> Any:
     """As a literal would be typed, and a list as a column is. The driver would choose smallint."""
     if isinstance(value, list):
+        # The driver refuses a list of several types, such as [1, 2.5].
+        for widest in (float, Decimal):
+            if any(isinstance(element, widest) for element in value):
+                return [None if element is None else widest(element) for element in value]
         return [_typed(element, in_list=True) for element in value]
     if type(value) is int and -(2**63) <= value < 2**63:
         return Int4(value) if -(2**31) <= value < 2**31 and not in_list else Int8(value)
