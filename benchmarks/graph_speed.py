@@ -13,16 +13,16 @@ from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
 
+from gatebench.graph.fixture import build_fixture
+from gatebench.graph.generators import generate
+from gatebench.graph.oracle import build_oracle
+from gatebench.graph.timing import Samples, time_rounds
 from measuring import SNAKEMAKE, new_project, print_table, seconds_of
 
 from gatebench.config.base import ServerChoice
 from gatebench.config.graph import Dataset
 from gatebench.graph.engines.base import Site
 from gatebench.graph.engines.postgres import OnPostgres
-from gatebench.graph.fixture import build_fixture
-from gatebench.graph.generators import generate
-from gatebench.graph.oracle import build_oracle
-from gatebench.graph.timing import Samples, time_rounds
 from gatebench.servers.access import open_server
 
 Row = tuple[str, str, str]

@@ -15,17 +15,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from measuring import print_table
-
-from gatebench.config.graph import REGRESSION_THRESHOLD, Dataset, Duel, GraphConfig, System
-from gatebench.graph.engines.registry import engine_info
-from gatebench.graph.engines.sql import RECURSIVE_UNION
 from gatebench.graph.fixture import build_fixture
 from gatebench.graph.gate import run_gate
 from gatebench.graph.loading import run_load
 from gatebench.graph.measure import run_measure
 from gatebench.graph.oracle import build_oracle
-from gatebench.graph.queries import Query, queries_of
 from gatebench.graph.regression.comparison import Comparison, compare
 from gatebench.graph.regression.recheck import RecheckOrder, run_recheck
 from gatebench.graph.result import ResultOrder, assemble
@@ -33,6 +27,12 @@ from gatebench.graph.result_file import GraphResult, Method
 from gatebench.graph.studies.duel import DuelOrder, run_duel
 from gatebench.graph.studies.records import Paired
 from gatebench.graph.target import Target
+from measuring import print_table
+
+from gatebench.config.graph import REGRESSION_THRESHOLD, Dataset, Duel, GraphConfig, System
+from gatebench.graph.engines.registry import engine_info
+from gatebench.graph.engines.sql import RECURSIVE_UNION
+from gatebench.graph.queries import Query, queries_of
 
 DEFAULTS = GraphConfig()
 QUERIES = queries_of(["reach"], [1, 2, 3])

@@ -1,11 +1,17 @@
 # The default run. Every key is described in gatebench's docs/config.md.
 seed: 42
-suites: [graph, commands, agent]
+suites: [queries, graph, commands, agent]
+
+queries:
+  # Your own tables and queries. Edit this example, or list another file.
+  workloads:
+    - {name: shop, file: data/shop/workload.yaml}
+  # There are also neo4j and age. A system that is not installed is skipped.
+  systems: [duckdb, sqlite, ladybug, postgres]
 
 graph:
   datasets:
     - {name: random, shape: random, nodes: [5000, 20000], degree: 8, hops: [1, 2, 3]}
-  # A system that is not installed is skipped, with a notice of how to get it.
   systems:
     - duckdb
     - sqlite

@@ -1,7 +1,7 @@
 import atexit
 import gc
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 # Most of a run with nothing to do is imports: Snakemake loads pandas to compare `params`.
@@ -15,7 +15,8 @@ from gatebench.config import parse_config
 from gatebench.config.yaml_traps import refuse_yaml_traps
 from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import PACKAGE, code_fingerprint, files_fingerprint
-from gatebench.core.lifeline import announce_pipeline, release_dead_locks
+from gatebench.core.lifeline import announce_forced, announce_pipeline, release_dead_locks
+from gatebench.core.record import Record
 from gatebench.core.workflow import make_python_safe_for_the_shell
 
 # Python packages come with gatebench itself, so this is all that Snakemake could deploy.
@@ -24,6 +25,8 @@ TOOLS = "../envs/postgres.yaml"
 # Each suite's rules enter the files that its report is computed from, and what it links to.
 RESULTS = {}
 ILLUSTRATIONS = {}
+# Those on the measurement core enter their Plan, and get its rules.
+PLANS = {}
 
 
 def checked(function, *arguments):
@@ -39,8 +42,90 @@ def one_of(names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
-def needs(resource):
-    return lambda wildcards: getattr(GRAPH.needs(wildcards.dataset), resource)
+def add_plan(kind, section):
+    plan = checked(kind, section, CONFIG.seed)
+    if plan.suite in CONFIG.suites:
+        checked(plan.check_runnable)
+    PLANS[plan.suite] = plan
+    RESULTS[plan.suite] = list(plan.results.values())
+    return plan
+
+
+def by_job(method):
+    """For `input` and `params`: call a plan's method with a job's wildcards."""
+
+    def call(wildcards):
+        value = checked(method, *wildcards)
+        return value.model_dump() if isinstance(value, Record) else value
+
+    return call
+
+
+def needs(plan, resource):
+    return lambda wildcards: getattr(checked(plan.needs, wildcards.dataset), resource)
+
+
+def systems_of(plan, wildcards):
+    return plan.sides(wildcards.duel) if "duel" in wildcards.keys() else [wildcards.system]
+
+
+def for_systems(plan, method):
+    """For `input`: call it with the job's dataset, and its system or the two of its duel."""
+    return lambda wildcards: checked(method, wildcards.dataset, *systems_of(plan, wildcards))
+
+
+def asking_code(plan, stage):
+    return for_systems(plan, partial(plan.asking_code, stage))
+
+
+def engine_state(plan, receipt):
+    return lambda wildcards: plan.state(receipt.format(**wildcards), *systems_of(plan, wildcards))
+
+
+def checked_plans():
+    """The suites that `gate` and `regression` cover."""
+    return [plan for suite, plan in PLANS.items() if suite in CONFIG.suites] or [PLANS["graph"]]
+
+
+def checked_files(pattern_of):
+    """By dataset, under a name that two suites cannot share."""
+    ids = [dataset for plan in checked_plans() for dataset in plan.ids]
+    return {
+        dataset if ids.count(dataset) == 1 else f"{plan.suite}/{dataset}": file.format(
+            dataset=dataset
+        )
+        for plan in checked_plans()
+        for dataset in plan.ids
+        if (file := pattern_of(plan))
+    }
+
+
+def gate_files(wildcards):
+    return [
+        checked(plan.gate_files, dataset).model_dump()
+        for plan in checked_plans()
+        for dataset in plan.ids
+    ]
+
+
+def gate_inputs(wildcards):
+    return [
+        file
+        for plan in checked_plans()
+        for dataset in plan.ids
+        for file in plan.gated_inputs(dataset, *checked(plan.entrants, dataset))
+    ]
+
+
+def is_forced(suite):
+    """Whether the user asked to run again what this suite has run already."""
+    asked = workflow.dag_settings
+    if asked is None:
+        return False
+    own = (f"{suite}_", f"results/{suite}/")
+    return (
+        asked.forceall or asked.forcetargets or any(str(x).startswith(own) for x in asked.forcerun)
+    )
 
 
 def loaded_snapshot(name):
@@ -98,3 +183,4 @@ make_python_safe_for_the_shell()
 announce_pipeline()
 if workflow.is_main_process:
     release_dead_locks(Path(".snakemake"))
+    announce_forced(is_forced("queries"))

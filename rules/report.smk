@@ -6,7 +6,7 @@ rule report:
     log:
         "logs/report/{report}.log",
     wildcard_constraints:
-        report="full|graph|commands|agent",
+        report="full|queries|graph|commands|agent",
     conda:
         TOOLS
     resources:
@@ -34,7 +34,7 @@ rule page:
         runtime=10,
     params:
         results={suite: list(RESULTS[suite]) for suite in CONFIG.suites},
-        kept=graph_files.KEPT,
+        kept=GRAPH.paths.kept,
         code=code_fingerprint("gatebench.report.page.document"),
         templates=[files_fingerprint(PACKAGE / "report", k) for k in ("*.j2", "*.js", "*.css")],
     script:

@@ -2,12 +2,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gatebench.core.job import logged
-from gatebench.graph.oracle import build_oracle
+from gatebench.graph.orders import OracleOrder
+from gatebench.graph.workload.oracle import build_oracle
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
-    build_oracle(
-        Path(snakemake.input.record), **snakemake.params.order, file=Path(snakemake.output[0])
-    )
+    order, fixture = OracleOrder(**snakemake.params.order), Path(snakemake.input[0])
+    build_oracle(fixture, order.starts, order.deepest, order.seed, Path(snakemake.output[0]))

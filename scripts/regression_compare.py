@@ -2,7 +2,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gatebench.core.job import logged
-from gatebench.graph.regression.recheck import RecheckOrder, run_recheck
+from gatebench.measure.orders import RecheckOrder
+from gatebench.measure.regression.recheck import run_recheck
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake

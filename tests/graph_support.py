@@ -1,19 +1,19 @@
 """Run the graph suite's stages on real engines, without Snakemake's start-up cost."""
 
 import numpy as np
-
-from gatebench.config.graph import Sampling, System
-from gatebench.graph.engines.registry import engine_info
 from gatebench.graph.fixture import store_fixture
 from gatebench.graph.gate import run_gate
 from gatebench.graph.loading import run_load
 from gatebench.graph.measure import run_measure
-from gatebench.graph.model import Graph
 from gatebench.graph.oracle import solve
-from gatebench.graph.queries import queries_of
 from gatebench.graph.result import Entrant, ResultOrder, write_result
 from gatebench.graph.result_file import Method
 from gatebench.graph.target import Target
+
+from gatebench.config.graph import Sampling, System
+from gatebench.graph.engines.registry import engine_info
+from gatebench.graph.model import Graph
+from gatebench.graph.queries import queries_of
 
 BRIEF = Sampling(runs=2, blocks=2, cell_budget_s=0.05, warmup_budget_s=0.01)
 

@@ -5,13 +5,14 @@ import threading
 import time
 from contextlib import contextmanager
 
-from gatebench.config.graph import System
-from gatebench.graph.conformance import conform
-from gatebench.graph.engines.registry import engine_info
 from gatebench.graph.gate import check_system
 from gatebench.graph.generators import generate
 from gatebench.graph.oracle import Oracle
 from gatebench.graph.outcomes import Failure, status
+
+from gatebench.config.graph import System
+from gatebench.graph.conformance import conform
+from gatebench.graph.engines.registry import engine_info
 from gatebench.servers.base import LOOPBACK
 from graph_support import Bench, graph_of
 from support import require_server

@@ -4,11 +4,11 @@ import json
 import re
 
 import yaml
+from gatebench.graph.generators import generate
+from gatebench.report.graph_dataset import dataset_view
 
 from gatebench.core.workflow import shipped_workflow
-from gatebench.graph.generators import generate
 from gatebench.report.graph import build_view
-from gatebench.report.graph_dataset import dataset_view
 from gatebench.report.markdown import render
 from graph_support import Bench
 

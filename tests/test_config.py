@@ -2,13 +2,13 @@ import subprocess
 import sys
 
 import pytest
+from gatebench.graph.plan import GraphPlan
 
 from gatebench.cli import main
 from gatebench.config import load_config, parse_config
 from gatebench.config.reference import reference
 from gatebench.core.errors import ConfigError
 from gatebench.core.workflow import shipped_workflow
-from gatebench.graph.plan import GraphPlan
 from support import Project
 
 CONFIGS = shipped_workflow() / "config"

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+from gatebench.graph.kept import read_result
 
 from gatebench.agent.rounds import Round
 from gatebench.cli import main
-from gatebench.graph.kept import read_result
 from gatebench.tables.commands.records import Result
 
 pytestmark = pytest.mark.parametrize(

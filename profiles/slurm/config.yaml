@@ -21,6 +21,17 @@ groups:
   - graph_recovery=graph
   - graph_result=graph
   - regression_compare=graph
+  - queries_fixture=queries
+  - queries_questions=queries
+  - queries_load=queries
+  - queries_prove=queries
+  - queries_gate=queries
+  - queries_measure=queries
+  - queries_duel=queries
+  - queries_clients=queries
+  - queries_recovery=queries
+  - queries_result=queries
+  - queries_compare=queries
   - tables_fixture=tables
   - tables_snapshot=tables
   - tables_load=tables

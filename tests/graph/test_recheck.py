@@ -1,11 +1,11 @@
 import pandas as pd
-
 from gatebench.graph.generators import generate
 from gatebench.graph.kept import read_kept
 from gatebench.graph.merge import merge
 from gatebench.graph.outcomes import Measured, Void
 from gatebench.graph.regression.recheck import RecheckOrder, run_recheck
 from gatebench.graph.result_file import GraphResult
+
 from graph_support import BRIEF, Bench
 
 

@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 import pytest
-
-from gatebench.cli import main
-from gatebench.core.stats import holm, interval_around, p_slower
 from gatebench.graph.kept import read_result
 from gatebench.graph.regression.comparison import compare
 from gatebench.graph.regression.recheck import Comparisons
 from gatebench.graph.studies.duel import judge
+
+from gatebench.cli import main
+from gatebench.core.stats import holm, interval_around, p_slower
 from gatebench.report.regression import judge_run
 from kept_support import check, system, write_run
 

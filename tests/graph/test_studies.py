@@ -2,8 +2,6 @@
 
 import pandas as pd
 import pytest
-
-from gatebench.config.graph import Duel
 from gatebench.graph.generators import generate
 from gatebench.graph.outcomes import Measured, NotAttempted, Timeout, Void
 from gatebench.graph.result import DuelEntry
@@ -13,6 +11,8 @@ from gatebench.graph.studies.duel import DuelOrder, run_duel
 from gatebench.graph.studies.live import open_sessions
 from gatebench.graph.studies.records import Forfeit, LoadSteps, Paired, Served
 from gatebench.graph.studies.recovery import RecoveryOrder, run_recovery
+
+from gatebench.config.graph import Duel
 from gatebench.report.graph import build_view
 from gatebench.report.markdown import render
 from graph_support import Bench

@@ -5,11 +5,6 @@ from itertools import chain, count, repeat
 import numpy as np
 import pandas as pd
 import pytest
-
-from gatebench.config.graph import Sampling
-from gatebench.core.machine import describe_machine, usable_cores
-from gatebench.core.stats import interval_around
-from gatebench.graph import timing
 from gatebench.graph.generators import generate
 from gatebench.graph.host import Timed
 from gatebench.graph.outcomes import Measured
@@ -18,6 +13,11 @@ from gatebench.graph.series import Expectation, Series
 from gatebench.graph.yardstick import Pace, apart_from
 from gatebench.report.graph_dataset import dataset_view
 from gatebench.report.graph_findings import findings
+
+from gatebench.config.graph import Sampling
+from gatebench.core.machine import describe_machine, usable_cores
+from gatebench.core.stats import interval_around
+from gatebench.graph import timing
 from graph_support import Bench
 from support import require_server
 

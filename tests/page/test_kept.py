@@ -1,8 +1,8 @@
 import pytest
-
 from gatebench.graph.kept import NULL_OR_GIVEN, NotAResult, read_kept, read_result
 from gatebench.graph.outcomes import Errored, Timeout, Void
 from gatebench.graph.result_file import GraphResult
+
 from kept_support import check, system, timed, write_run
 
 

@@ -1,5 +1,6 @@
 from gatebench.graph.kept import read_kept
 from gatebench.graph.merge import as_document
+
 from kept_support import check, system, write_run
 
 

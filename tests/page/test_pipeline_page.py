@@ -6,12 +6,12 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-
 from gatebench.graph.kept import read_kept
+from gatebench.report.page.graph_history import entries
+
 from gatebench.report.formats import figure
 from gatebench.report.markdown import build_views, render
 from gatebench.report.page.document import write_page
-from gatebench.report.page.graph_history import entries
 from graph_support import Bench, graph_of
 from page_support import (
     HOSTILE,

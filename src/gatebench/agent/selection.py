@@ -8,7 +8,7 @@ from gatebench.config.agent import AgentConfig, Solver
 from gatebench.config.base import refuse_repeats
 from gatebench.config.tables import ArmConfig, TablesConfig
 from gatebench.core.errors import ConfigError, unknown
-from gatebench.core.fingerprint import code_fingerprint
+from gatebench.core.fingerprint import PACKAGE, digest, files_fingerprint
 from gatebench.tables.names import BASIC_SNAPSHOTS, BUILT_IN_ARMS
 
 BASIC_TASKS = (*(f"K{n:02}" for n in range(1, 9)), *(f"D{n:02}" for n in range(1, 5)))
@@ -16,6 +16,14 @@ APPLICATION_SNAPSHOTS = {"A1": "pumps", "A2": "cold-chain", "A3": "energy"}
 LEAST_DEVICES, LEAST_POINTS = 2, 10
 
 _LONG_IDS = {"a1-triage": "A1", "a2-compliance": "A2", "a3-energy": "A3"}
+
+_SOLVER_CODE = (
+    *((folder, "*.py") for folder in ("agent/reference", "agent/tasks")),
+    *(("agent", file) for file in ("open_arms.py", "toolbox.py", "trial.py")),
+    *((folder, "*.py") for folder in ("tables/backends", "tables/interfaces")),
+)
+# Release 0.1.0 named this same code by a hash that also covered the config and the servers.
+_NAMES_IN_KEPT_ROUNDS = {"a1fd019e4368843f": "1ca87f3954d58651"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,8 @@ def solver_code(solver: Solver) -> str | None:
     """The reference solver's code is its model, and its times are those of the arms' code."""
     if solver.client != "reference":
         return None
-    return code_fingerprint("gatebench.agent.reference", "gatebench.agent.toolbox")
+    code = digest([files_fingerprint(PACKAGE / folder, files) for folder, files in _SOLVER_CODE])
+    return _NAMES_IN_KEPT_ROUNDS.get(code, code)
 
 
 def _resolve(asked: list[str], known: list[str]) -> list[str]:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from gatebench.core.errors import GatebenchError
 from gatebench.core.files import atomic
-from gatebench.graph.kept import read_result
-from gatebench.graph.outcomes import Measured
-from gatebench.graph.paths import BASELINE
+from gatebench.measure.history.archive import read_result
+from gatebench.measure.outcomes import Measured
+from gatebench.measure.paths import BASELINE
+from gatebench.report.measured.descriptions import KINDS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     source, target = arguments.result, arguments.output
-    result = read_result(source)
+    result = read_result(source, *KINDS)
     if wrong := result.wrong_answers():
         raise GatebenchError(f"{source} holds a wrong answer, so it is no baseline. {wrong[0]}")
     if not any(isinstance(outcome, Measured) for *_, outcome in result.cells()):
@@ -36,10 +37,12 @@ def run(arguments: argparse.Namespace) -> int:
         if target.match("bench-*Z.json"):
             raise GatebenchError(f"{target} is a kept result; name another file")
         try:
-            read_result(target)
+            earlier = read_result(target, *KINDS)
         except GatebenchError:
             raise GatebenchError(f"{target} is no baseline; remove it or name another") from None
+        if earlier.suite != result.suite:
+            raise GatebenchError(f"{target} is the {earlier.suite} suite's; name another with -o")
     with atomic(target) as scratch:
         shutil.copyfile(source, scratch)
-    print(f"Stored {target}. To check against it, set `graph.baseline` to that path.")
+    print(f"Stored {target}. To check against it, set `{result.suite}.baseline` to that path.")
     return 0

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from gatebench.config.graph import REGRESSION_THRESHOLD
+from gatebench.config.measuring import REGRESSION_THRESHOLD
 from gatebench.core.errors import GatebenchError
-from gatebench.graph.kept import read_result
-from gatebench.graph.regression.comparison import compare
+from gatebench.measure.history.archive import read_result
+from gatebench.measure.regression.comparison import compare
+from gatebench.report.measured.descriptions import KINDS
 from gatebench.report.regression import GateVerdict
 
 
@@ -29,7 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not 1 < arguments.threshold < float("inf"):
         raise GatebenchError("--threshold is a ratio above 1, such as 1.2 for 20% slower")
-    baseline, current = read_result(arguments.baseline), read_result(arguments.current)
+    baseline, current = (
+        read_result(file, *KINDS) for file in (arguments.baseline, arguments.current)
+    )
     verdict = GateVerdict()
     comparison = compare(baseline, current, arguments.threshold, by_clock=arguments.by_clock)
     verdict.add_comparison(comparison)

@@ -6,8 +6,7 @@ from gatebench.cli.options import add_configfile, chosen_config
 from gatebench.config.graph import System
 from gatebench.core.errors import GatebenchError, unknown
 from gatebench.graph.conformance import conform
-from gatebench.graph.engines.registry import engine_names
-from gatebench.graph.plan import readiness
+from gatebench.graph.engines.registry import ENGINES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,12 +16,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     config = chosen_config(arguments)
-    systems = {name: System(name=name, engine=name) for name in engine_names()}
+    systems = {name: System(name=name, engine=name) for name in ENGINES.names()}
     systems |= {system.name: system for system in config.graph.systems}
     if arguments.system not in systems:
         raise GatebenchError(unknown("system", arguments.system, systems))
     system = systems[arguments.system]
-    if (absent := readiness(system).absent) is not None:
+    if (absent := ENGINES.readiness(system).absent) is not None:
         raise GatebenchError(f"{system.name} cannot be checked: {absent}")
     failures = 0
     for finding in conform(system, seed=config.seed):

@@ -3,11 +3,11 @@
 import argparse
 
 from gatebench.cli.options import add_configfile, chosen_config
-from gatebench.config.graph import System
+from gatebench.config.measuring import System
 from gatebench.config.tables import BackendChoice
-from gatebench.graph.engines.info import package
-from gatebench.graph.engines.registry import engine_names
-from gatebench.graph.plan import Readiness, readiness
+from gatebench.graph.engines import registry as graph
+from gatebench.measure.systems.registry import Readiness, package
+from gatebench.queries.engines import registry as queries
 from gatebench.servers.access import probe
 from gatebench.servers.base import Unavailable
 
@@ -18,14 +18,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     config = chosen_config(arguments)
-    listed = config.graph.systems
-    in_use = {system.engine for system in listed} | {system.name for system in listed}
-    others = [System(name=name, engine=name) for name in engine_names() if name not in in_use]
-    sections: dict[str, dict[str, Readiness]] = {
-        "Graph systems in the config": {s.name: readiness(s) for s in listed},
-        "Other graph engines, for `graph.systems`": {s.name: readiness(s) for s in others},
-        "Tables backend": {config.tables.backend: _tables_backend(config.tables)},
-    }
+    sections: dict[str, dict[str, Readiness]] = {}
+    for kind, engines, listed in (
+        ("query", queries.ENGINES, config.queries.systems),
+        ("graph", graph.ENGINES, config.graph.systems),
+    ):
+        in_use = {system.engine for system in listed} | {system.name for system in listed}
+        others = [System(name=name, engine=name) for name in engines.names() if name not in in_use]
+        sections[f"{kind.title()} systems in the config"] = {
+            system.name: engines.readiness(system) for system in listed
+        }
+        sections[f"Other {kind} engines, for `{engines.suite}.systems`"] = {
+            system.name: engines.readiness(system) for system in others
+        }
+    sections["Tables backend"] = {config.tables.backend: _tables_backend(config.tables)}
     width = max(len(name) for states in sections.values() for name in states)
     print("\n\n".join(_table(title, states, width) for title, states in sections.items() if states))
     return 0

@@ -17,10 +17,11 @@ from gatebench.config import DEFAULT_FILE, merge, parse_config
 from gatebench.config.graph import Dataset, GraphConfig
 from gatebench.core.files import read_json
 from gatebench.core.workflow import workflow_file
-from gatebench.graph import paths
-from gatebench.graph.kept import read_result
-from gatebench.graph.plan import GraphPlan
-from gatebench.report.graph_dataset import dataset_view
+from gatebench.graph.jobs import GraphJobs
+from gatebench.graph.results import GraphResult
+from gatebench.measure import paths
+from gatebench.measure.history.archive import read_result
+from gatebench.report.measured.dataset import dataset_view
 from gatebench.report.terminal import summary_table
 
 _REPORT = "reports/graph.md"
@@ -56,16 +57,15 @@ def run(arguments: argparse.Namespace) -> int:
     base = chosen_config(arguments)
     changes = {"suites": ["graph"], "graph": graph_changes(arguments, base.graph)}
     config = parse_config(merge(base.model_dump(exclude_unset=True), changes))
-    plan = GraphPlan(config.graph, config.seed)
+    plan = GraphJobs(config.graph, config.seed)
     plan.check_runnable()
     plan.baselines()
 
     began = datetime.now(UTC).replace(microsecond=0)
     if _snakemake(changes, arguments):
         return 2
-    for dataset in plan.datasets:
-        file = Path(paths.RESULT.format(dataset=dataset))
-        result = read_result(file)
+    for file in map(Path, plan.results.values()):
+        result = read_result(file, GraphResult)
         print(summary_table(dataset_view(result, file)))
         print(f"Result: {file}, kept as {result.kept_as}")
         for name in result.ran:

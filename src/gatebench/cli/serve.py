@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from gatebench.core.errors import GatebenchError
-from gatebench.graph.paths import KEPT
+from gatebench.graph.jobs import PATHS
 
 _OTHER_SUITES = {suite: [f"results/{suite}/result.json"] for suite in ("commands", "agent")}
 
@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--results",
         type=Path,
         metavar="DIR",
-        help=f"serve only this folder of kept graph results (default: {KEPT}, and the project's "
+        help=f"serve only this folder of kept results (default: {PATHS.kept}, and the project's "
         "commands and agent results)",
     )
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
     from gatebench.report.page.live import Live
     from gatebench.report.page.server import Server
 
-    folder = arguments.results or Path(KEPT)
+    folder = arguments.results or Path(PATHS.kept)
     if folder.exists() and not folder.is_dir():
         raise GatebenchError(f"{folder} is a file; give --results the folder that holds it")
     live = Live(folder, {} if arguments.results else _OTHER_SUITES)

@@ -11,13 +11,14 @@ from pydantic_core import ErrorDetails
 from gatebench.config.agent import AgentConfig
 from gatebench.config.base import ONE_OR_MANY, Section
 from gatebench.config.graph import GraphConfig
+from gatebench.config.queries import QueriesConfig
 from gatebench.config.tables import CommandsConfig, TablesConfig
 from gatebench.config.yaml_traps import refuse_yaml_traps
 from gatebench.core.errors import ConfigError, one_line, unknown
 
 DEFAULT_FILE = Path("config/config.yaml")
 
-Suite = Literal["graph", "commands", "agent"]
+Suite = Literal["queries", "graph", "commands", "agent"]
 
 
 class Config(Section):
@@ -25,6 +26,7 @@ class Config(Section):
     suites: Annotated[list[Suite], ONE_OR_MANY] = Field(
         ["graph", "commands", "agent"], min_length=1, description="What the full report covers."
     )
+    queries: QueriesConfig = Field(default_factory=QueriesConfig)
     graph: GraphConfig = Field(default_factory=GraphConfig)
     tables: TablesConfig = Field(default_factory=TablesConfig)
     commands: CommandsConfig = Field(default_factory=CommandsConfig)

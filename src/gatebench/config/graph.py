@@ -5,25 +5,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from gatebench.config.base import (
-    ONE_OR_MANY,
-    Count,
-    Name,
-    Seconds,
-    Section,
-    ServerChoice,
-    refuse_repeats,
-)
+from gatebench.config.base import ONE_OR_MANY, Count, Name, Section, refuse_repeats
+from gatebench.config.measuring import MAX_ARRIVALS as MAX_ARRIVALS
+from gatebench.config.measuring import MAX_CLIENTS as MAX_CLIENTS
+from gatebench.config.measuring import REGRESSION_THRESHOLD as REGRESSION_THRESHOLD
+from gatebench.config.measuring import Duel as Duel
+from gatebench.config.measuring import Measuring
+from gatebench.config.measuring import Sampling as Sampling
+from gatebench.config.measuring import System as AnySystem
 from gatebench.core.encoding import Encoding
-from gatebench.core.errors import unknown
 
 MAX_NODES = 200_000_000
 MAX_EDGES = 2_000_000_000
 MAX_HOPS = 1_000_000
 MAX_STARTS = 1_000
-MAX_CLIENTS = 256
-MAX_ARRIVALS = 20_000_000
-REGRESSION_THRESHOLD = 1.2
 
 Shape = Literal["random", "chain", "grid", "powerlaw"]
 Workload = Literal["reach", "classic"]
@@ -142,131 +137,18 @@ class Queries(Section):
         return text and text.strip().rstrip(";")
 
 
-class System(ServerChoice):
-    name: Name = Field(description="Its row in the report.")
-    engine: str = Field(description="The adapter. Defaults to `name`.")
+class System(AnySystem):
     queries: Queries = Field(Queries(), description="Your own wording of a query.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _expand_short_forms(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            given = {"name": given}
-        if isinstance(given, dict) and (name := given.get("name", given.get("engine"))):
-            return {"name": name, "engine": name, **given}
-        return given
 
-    @field_validator("engine")
-    @classmethod
-    def _in_any_case(cls, engine: str) -> str:
-        return engine.lower()
-
-
-class Sampling(Section):
-    """How much to measure. Changing these keys reloads nothing."""
-
-    runs: Count = Field(10, description="Least samples per cell, if its time budget allows.")
-    blocks: Annotated[Count, Field(le=1000)] = Field(
-        10, description="Blocks of samples per cell, each on a fresh connection."
-    )
-    cell_budget_s: Seconds = Field(
-        10, description="Time for one cell's samples. Each start is sampled once, regardless."
-    )
-    warmup_budget_s: Seconds = Field(3, description="Time for one cell's warm-up.")
-
-
-class Duel(Section):
-    baseline: Name = Field(description="The system to beat.")
-    candidate: Name = Field(
-        description="The system on trial. Ratios are its time over the other's."
-    )
-    margin: float = Field(1.05, gt=1, description="A ratio within this, either way, is equivalent.")
-    blocks: int = Field(
-        10, ge=3, le=1000, description="Blocks of pairs, each on fresh connections."
-    )
-    budget_s: Seconds = Field(
-        20, description="Time for one query's pairs. Three blocks are taken, regardless."
-    )
-    pin: bool = Field(
-        False, description="Hold clients and managed servers to one core (Linux only)."
-    )
-    fails_regression: bool = Field(
-        True, description="Whether a slower candidate fails `snakemake regression`."
-    )
-
-    @model_validator(mode="after")
-    def _two_sides(self) -> Self:
-        if self.baseline == self.candidate:
-            raise ValueError("a duel needs two systems; list the engine twice, under two names")
-        return self
-
-    @property
-    def name(self) -> str:
-        # No system's name holds a plus sign.
-        return f"{self.baseline}+{self.candidate}"
-
-
-class GraphConfig(Sampling):
+class GraphConfig(Measuring):
     datasets: list[Dataset] = Field([], description="The graphs to load.")
     systems: Annotated[list[System], ONE_OR_MANY] = Field([], description="What to compare.")
     workloads: Annotated[list[Workload], ONE_OR_MANY] = Field(
         ["reach"], min_length=1, description="`reach`, `classic` or both."
     )
-    query_timeout_s: Seconds = Field(120, description="Limit for one query.")
-    load_timeout_s: Seconds = Field(3600, description="Limit for one load, or one read-back.")
-    reference: str | None = Field(
-        None, description="The system that `speedup_vs` divides by. Default: the first one timed."
-    )
-    duels: Annotated[list[Duel], ONE_OR_MANY] = Field(
-        [], description="Pairs of systems to time against each other, call by call."
-    )
-    baseline: Annotated[list[str], ONE_OR_MANY] | None = Field(
-        None, description="The result file for `snakemake regression`, or one for each dataset."
-    )
-    regression_threshold: float = Field(
-        REGRESSION_THRESHOLD, gt=1, description="A cell may be this many times its baseline."
-    )
-    regression_by_clock: bool = Field(
-        False, description="Compare with the baseline without allowing for the machine's speed."
-    )
-    clients: Annotated[list[Annotated[Count, Field(le=MAX_CLIENTS)]], ONE_OR_MANY] = Field(
-        [], description="Numbers of client processes for concurrent load, such as `[1, 2, 4, 8]`."
-    )
-    clients_duration_s: Seconds = Field(3, description="Time for one query at one client count.")
-    arrival_rate: float | None = Field(
-        None, gt=0, description="Also send this many requests a second, over all clients."
-    )
-    faults: Annotated[list[Literal["kill"]], ONE_OR_MANY] = Field(
-        [], description="`kill`: kill each managed server under load, and time its recovery."
-    )
 
     @model_validator(mode="after")
-    def _names_are_distinct(self) -> Self:
+    def _datasets_are_distinct(self) -> Self:
         refuse_repeats("dataset", (id for dataset in self.datasets for id, _ in dataset.sweep()))
-        refuse_repeats("system", (system.name for system in self.systems))
-        refuse_repeats("duel", (duel.name for duel in self.duels))
-        return self
-
-    @model_validator(mode="after")
-    def _systems_are_listed(self) -> Self:
-        listed = [system.name for system in self.systems]
-        named = [("reference", self.reference)] if self.reference else []
-        named += [("duels", side) for d in self.duels for side in (d.baseline, d.candidate)]
-        for key, name in named:
-            if name not in listed:
-                raise ValueError(f"`{key}`: {unknown('system', name, listed)}")
-        return self
-
-    @model_validator(mode="after")
-    def _arrivals_are_possible(self) -> Self:
-        if self.arrival_rate is None:
-            return self
-        if not self.clients:
-            raise ValueError("`arrival_rate` needs `clients`, such as `clients: [4]`")
-        requests = self.arrival_rate * self.clients_duration_s
-        if not max(self.clients) <= requests <= MAX_ARRIVALS:
-            raise ValueError(
-                f"`arrival_rate` times `clients_duration_s` is {requests:,.0f} requests; "
-                f"it must be from one for each client to {MAX_ARRIVALS:,}"
-            )
         return self

@@ -15,8 +15,8 @@ from gatebench.config.base import (
     ServerChoice,
     refuse_repeats,
 )
+from gatebench.core.arm_names import BUILT_IN_ARMS
 from gatebench.core.errors import unknown
-from gatebench.tables.names import BUILT_IN_ARMS
 
 MAX_ROWS = 10_000_000
 

@@ -19,11 +19,14 @@ def utc_now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def describe_hardware() -> dict[str, str | int]:
+    """Times compare only where this is the same."""
+    return {"host": platform.node(), "cpu": cpu_model(), "cores": usable_cores()}
+
+
 def describe_machine() -> dict[str, str | int | float | None]:
     return {
-        "host": platform.node(),
-        "cpu": cpu_model(),
-        "cores": usable_cores(),
+        **describe_hardware(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30, 1),
         "os": platform.platform(),
         "python": platform.python_version(),

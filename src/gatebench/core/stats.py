@@ -12,6 +12,11 @@ class Interval(NamedTuple):
     high: float
 
 
+def rounded(value: float | np.floating) -> float:
+    """Six digits are more than any clock here can defend."""
+    return float(f"{value:.6g}")
+
+
 def relative_margin(values: ArrayLike, confidence: float = 0.95) -> float | None:
     """The factor within which the geometric mean of independent `values` is known (Student's t).
 

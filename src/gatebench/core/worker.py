@@ -11,7 +11,8 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 Arguments = ParamSpec("Arguments")
 
 _START_TIMEOUT_S = 120.0
+_MEMORY_POLL_S = 0.02
 _PULSE_BYTES = 8
 _pulse = memoryview(bytearray(_PULSE_BYTES)).cast("d")
 
@@ -32,6 +34,10 @@ class WorkerTimeout(Exception):
 
 class WorkerDied(Exception):
     """The process ended in the middle of a call."""
+
+
+class WorkerOutgrew(Exception):
+    """The call took more memory than it was allowed, and the process was killed."""
 
 
 class WorkerBug(Exception):
@@ -57,6 +63,7 @@ class Worker(Generic[Hosted]):
     def __init__(self, factory: Callable[..., Hosted], *arguments: object) -> None:
         self._recipe = (factory, arguments)
         self._process: subprocess.Popen[bytes] | None = None
+        self._most_growth: int | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -77,6 +84,15 @@ class Worker(Generic[Hosted]):
             self._start()
         result: Result = self._exchange((method, args, kwargs), timeout_s)
         return result
+
+    @contextmanager
+    def growing_at_most(self, byte_count: int | None) -> Iterator[None]:
+        """Watching takes processor time, so it is not for calls whose time is published."""
+        self._most_growth = byte_count
+        try:
+            yield
+        finally:
+            self._most_growth = None
 
     def kill(self) -> None:
         if self._process is None:
@@ -110,9 +126,15 @@ class Worker(Generic[Hosted]):
     def _exchange(self, request: object, timeout_s: float) -> Any:
         assert self._process is not None
         self._pulse[0] = time.monotonic()
+        growth = self._most_growth
+        ceiling = growth and self._resident_bytes() + growth
+        pause_s = _MEMORY_POLL_S if ceiling else timeout_s
         try:
             self._channel.send(request)
-            while not self._channel.poll(max(self._time_left(timeout_s), 0)):
+            while not self._channel.poll(min(max(self._time_left(timeout_s), 0), pause_s)):
+                if growth and ceiling and self._resident_bytes() > ceiling:
+                    self.kill()
+                    raise WorkerOutgrew(f"one call took over {growth / 1e6:,.0f} MB of memory")
                 if self._time_left(timeout_s) <= 0:
                     self.kill()
                     raise WorkerTimeout(f"no answer within {timeout_s:g} s")
@@ -124,6 +146,12 @@ class Worker(Generic[Hosted]):
         if not succeeded:
             raise reply
         return reply
+
+    def _resident_bytes(self) -> int:
+        import psutil  # Late, because the child imports this module too.
+
+        assert self._process is not None
+        return psutil.Process(self._process.pid).memory_info().rss
 
     def _time_left(self, timeout_s: float) -> float:
         return self._pulse[0] + timeout_s - time.monotonic()

@@ -5,6 +5,7 @@ import shlex
 import sys
 from pathlib import Path
 
+from gatebench.core.files import atomic
 from gatebench.core.fingerprint import PACKAGE
 
 
@@ -18,6 +19,33 @@ def workflow_file(relative: str) -> Path:
     """The project's own copy if the current folder has one, else the shipped one."""
     own = Path(relative)
     return own if own.exists() else shipped_workflow() / relative
+
+
+def shipped_files(*parts: str) -> list[Path]:
+    """The files under these, relative to `shipped_workflow()`."""
+    source = shipped_workflow()
+    paths = (path for part in parts for path in (source / part, *(source / part).rglob("*")))
+    return [p.relative_to(source) for p in paths if p.is_file() and p.suffix != ".pyc"]
+
+
+def copy_shipped(files: list[Path], folder: Path) -> None:
+    """A file that is the same already keeps its time stamp."""
+    for file in files:
+        target, content = folder / file, (shipped_workflow() / file).read_bytes()
+        if not target.exists() or target.read_bytes() != content:
+            with atomic(target) as scratch:
+                scratch.write_bytes(content)
+
+
+def installed_rules() -> str:
+    """What a project's Snakefile includes: a copy of this version's rules.
+
+    Snakemake reruns a rule whose script is newer than its output, and installing the same version
+    again would renew every script.
+    """
+    folder = Path(".snakemake/gatebench").absolute()
+    copy_shipped(shipped_files("rules", "scripts", "envs/postgres.yaml"), folder)
+    return str(folder / "rules" / "pipeline.smk")
 
 
 def make_python_safe_for_the_shell() -> None:

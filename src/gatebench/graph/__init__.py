@@ -1,1 +1,1 @@
-"""The graph suite: fixture, oracle, load, gate, measure, result."""
+"""The graph suite: k-hop traversals as cases. `model` and `queries` are what an engine sees."""

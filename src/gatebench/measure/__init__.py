@@ -1,1 +1,1 @@
-"""How to measure, once for every suite. It knows cases and systems, and nothing of what they mean."""
+"""How to measure, once for every suite. It knows cases and systems, not what they mean."""

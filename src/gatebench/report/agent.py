@@ -22,6 +22,7 @@ from gatebench.agent.analysis import (
 from gatebench.agent.records import Run, Slot, Status
 from gatebench.agent.result import Result, RoundSummary
 from gatebench.agent.statistics import LEAST_PAIRS, sign_test
+from gatebench.measure.winners import Verdict, verdict_on
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,11 @@ class AgentView:
     # The provider failures that no retry has repaired.
     unresolved: list[Problem]
     least_pairs: int = LEAST_PAIRS
+
+    @property
+    def time_verdict(self) -> Verdict:
+        ratio = self.total.ratio
+        return verdict_on(ratio.value, ratio.interval) if ratio else "undecided"
 
 
 @dataclass(frozen=True)

@@ -1,87 +1,22 @@
 """The graph suite's view model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from gatebench.graph.ranking import NOISE_RATIO
-from gatebench.graph.receipts import Statements
-from gatebench.graph.result_file import GraphResult, Skipped, SystemResult
-from gatebench.report.formats import listing
-from gatebench.report.graph_charts import Chart, charts
-from gatebench.report.graph_dataset import DatasetView, dataset_view
-from gatebench.report.graph_findings import Verdict, findings, verdict
+from gatebench.graph.results import GraphResult
+from gatebench.report.graph_charts import charts
+from gatebench.report.measured.dataset import DatasetView, dataset_view
+from gatebench.report.measured.findings import verdict
+from gatebench.report.measured.view import QueryView as QueryView
+from gatebench.report.measured.view import SuiteView, suite_view
+from gatebench.report.measured.view import SystemView as SystemView
 
-_MACHINE_KEYS = ("host", "cpu", "cores", "memory_gb", "os", "python", "gatebench", "commit")
-
-
-@dataclass(frozen=True)
-class QueryView:
-    title: str
-    statements: Statements
+GraphView = SuiteView
 
 
-@dataclass(frozen=True)
-class SystemView:
-    name: str
-    system: SystemResult
-    queries: list[QueryView]
-
-
-@dataclass(frozen=True)
-class GraphView:
-    verdict: Verdict
-    # By dataset id.
-    findings: dict[str, list[str]]
-    # Each notice, and the systems that it is about.
-    skipped: dict[str, list[str]]
-    datasets: list[DatasetView]
-    charts: list[Chart]
-    systems: list[SystemView]
-    machines: list[dict[str, object]]
-    noise_percent: int = round((NOISE_RATIO - 1) * 100)
-
-
-def build_view(files: Sequence[Path]) -> GraphView:
+def build_view(files: Sequence[Path]) -> SuiteView:
     return view_of([dataset_view(GraphResult.read(file), file) for file in files])
 
 
-def view_of(datasets: list[DatasetView]) -> GraphView:
-    skipped: dict[str, list[str]] = {}
-    machines: list[dict[str, object]] = []
-    for dataset in datasets:
-        for name, system in dataset.result.systems.items():
-            if isinstance(system, Skipped) and name not in skipped.setdefault(system.skipped, []):
-                skipped[system.skipped].append(name)
-        environment = dataset.result.environment
-        machine = {key: environment[key] for key in _MACHINE_KEYS if environment.get(key)}
-        if machine not in machines:
-            machines.append(machine)
-    return GraphView(
-        verdict=verdict(datasets),
-        findings={dataset.id: findings(dataset) for dataset in datasets},
-        skipped=skipped,
-        datasets=datasets,
-        charts=charts(datasets),
-        systems=_systems(datasets),
-        machines=machines,
-    )
-
-
-def _systems(datasets: list[DatasetView]) -> list[SystemView]:
-    views = []
-    for name in dict.fromkeys(row.name for dataset in datasets for row in dataset.rows):
-        runs = {d.id: d.result.ran[name] for d in datasets if name in d.result.ran}
-        # A statement may be sized to its graph. Each distinct one is shown once.
-        uses: dict[tuple[str, Statements], list[str]] = {}
-        for dataset, system in runs.items():
-            for label, statements in system.statements.items():
-                uses.setdefault((label, statements), []).append(dataset)
-        labels = [label for label, _ in uses]
-        queries = [
-            QueryView(label if labels.count(label) == 1 else f"{label} on {listing(where)}", text)
-            for (label, text), where in uses.items()
-        ]
-        described = max(runs.values(), key=lambda system: system.loading is not None)
-        views.append(SystemView(name, described, queries))
-    return views
+def view_of(datasets: list[DatasetView]) -> SuiteView:
+    return suite_view(datasets, verdict(datasets), charts(datasets))

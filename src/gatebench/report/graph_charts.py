@@ -1,26 +1,17 @@
 """Latency by depth and by scale, as Vega-Lite specifications."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from gatebench.graph.queries import parse_label
-from gatebench.report.graph_dataset import DatasetView
+from gatebench.report.measured.dataset import DatasetView
+from gatebench.report.measured.view import Chart
 
 # Depths that span more than this factor get a logarithmic axis.
 _WIDE_RANGE = 30
 _PANELS_ACROSS = 4
 
 Point = dict[str, str | int | float]
-
-
-@dataclass(frozen=True)
-class Chart:
-    name: str
-    title: str
-    # The dataset that it belongs to. None if it spans a sweep.
-    dataset: str | None
-    spec: dict[str, Any]
 
 
 def charts(datasets: Sequence[DatasetView]) -> list[Chart]:
@@ -60,7 +51,7 @@ def _points(dataset: DatasetView) -> Iterator[Point]:
                     "query": label,
                     "workload": (query and query.workload) or "",
                     "hops": query.hops if query else 0,
-                    "nodes": dataset.result.scale.nodes,
+                    "nodes": dataset.result.size,
                     "median": timing.median_ms,
                     "low": low,
                     "high": high,

@@ -1,19 +1,19 @@
 """The regression gate's verdict, for the terminal and for `reports/regression.md`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gatebench.core.files import write_json, write_text
-from gatebench.graph.kept import read_result
-from gatebench.graph.outcomes import Measured, describe, status
-from gatebench.graph.regression.comparison import Change, Comparison
-from gatebench.graph.regression.recheck import Comparisons
-from gatebench.graph.result_file import GraphResult, SystemFailed
-from gatebench.graph.studies.records import DuelResult, Forfeit
+from gatebench.measure.history.archive import read_result
+from gatebench.measure.history.result_file import Result, SystemFailed
+from gatebench.measure.outcomes import Measured, Unsupported, describe, status
+from gatebench.measure.regression.comparison import Change, Comparison, Comparisons
+from gatebench.measure.studies.records import DuelResult, Forfeit
 from gatebench.report.formats import figure, plural
-from gatebench.report.graph_dataset import dataset_view
 from gatebench.report.markdown import render
+from gatebench.report.measured.dataset import dataset_view
+from gatebench.report.measured.descriptions import KINDS
 
 PASSED, FAILED, NOT_COMPARABLE = 0, 1, 2
 
@@ -85,7 +85,7 @@ class GateVerdict:
         for label, cell in duel.cells.items():
             if isinstance(cell, Forfeit):
                 why = "; ".join(f"{n} {status(f)}, {describe(f)}" for n, f in cell.failures.items())
-                if duel.baseline in cell.failures:
+                if _is_no_contest(duel, cell):
                     self.notes.append(f"not compared: {place}, {label}: {why}")
                 else:
                     self.regressions.append(f"{place}, {label}: {why}")
@@ -96,25 +96,24 @@ class GateVerdict:
                 self.regressions.append(f"{place}, {label}: {times} ({ratio})")
             elif cell.verdict == "undecided":
                 self.notes.append(f"undecided: {place}, {label}: {times} ({ratio})")
-        if duel.cells and all(_baseline_failed(duel, cell) for cell in duel.cells.values()):
+        if duel.cells and all(_is_no_contest(duel, cell) for cell in duel.cells.values()):
             self.obstacles.append(f"{place}: {duel.baseline} has no time to beat")
 
 
-def judge_run(
-    results: Mapping[str, GraphResult], comparisons: Mapping[str, Comparisons]
-) -> GateVerdict:
+def judge_run(results: Mapping[str, Result], comparisons: Mapping[str, Comparisons]) -> GateVerdict:
     """Both are by dataset id. Each baseline must fit a dataset; a dataset may have no baseline."""
     verdict = GateVerdict()
     fitting = {b for each in comparisons.values() for b, c in each.by_baseline.items() if c.changes}
     for dataset, result in results.items():
         place = f"{dataset}: "
         verdict.wrong += [place + answer for answer in result.wrong_answers()]
+        verdict.obstacles += [f"{place}{k}: {why}" for k, why in result.unproven().items()]
         verdict.notes += [
             f"warning: {place}{name} did not run: {system.error}"
             for name, system in result.systems.items()
             if isinstance(system, SystemFailed)
         ]
-        against = comparisons[dataset].by_baseline if comparisons else {}
+        against = comparisons[dataset].by_baseline if dataset in comparisons else {}
         for baseline, comparison in against.items():
             if comparison.changes:
                 verdict.add_comparison(comparison, place)
@@ -139,17 +138,18 @@ def judge_run(
 def write_verdict(
     results: Mapping[str, str], comparisons: Mapping[str, str], record: Path, report: Path
 ) -> None:
-    read = {dataset: read_result(Path(file)) for dataset, file in results.items()}
+    read = {dataset: read_result(Path(file), *KINDS) for dataset, file in results.items()}
     compared = {dataset: Comparisons.read(Path(file)) for dataset, file in comparisons.items()}
     verdict = judge_run(read, compared)
-    datasets = [dataset_view(result, Path(results[name])) for name, result in read.items()]
+    datasets = [replace(dataset_view(r, Path(results[id])), id=id) for id, r in read.items()]
     text = render("regression.md.j2", verdict=verdict, datasets=datasets, comparisons=compared)
     write_text(report, text)
     write_json(record, {"format_version": 1, "exit_code": verdict.exit_code, "text": verdict.text})
 
 
-def _baseline_failed(duel: DuelResult, cell: object) -> bool:
-    return isinstance(cell, Forfeit) and duel.baseline in cell.failures
+def _is_no_contest(duel: DuelResult, cell: object) -> bool:
+    failures = cell.failures if isinstance(cell, Forfeit) else {}
+    return duel.baseline in failures or isinstance(failures.get(duel.candidate), Unsupported)
 
 
 def _line(change: Change) -> str:

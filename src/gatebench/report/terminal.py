@@ -1,11 +1,12 @@
-"""A graph result as plain text."""
+"""A result as plain text."""
 
 from tabulate import tabulate
 
-from gatebench.graph.result_file import Skipped, SystemFailed
+from gatebench.measure.history.result_file import SystemFailed
+from gatebench.measure.orders import Skipped
 from gatebench.report.formats import figure
-from gatebench.report.graph_dataset import DatasetView, RowView
-from gatebench.report.graph_findings import findings
+from gatebench.report.measured.dataset import DatasetView, RowView
+from gatebench.report.measured.findings import findings
 
 
 def summary_table(dataset: DatasetView) -> str:

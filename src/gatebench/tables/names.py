@@ -3,9 +3,9 @@
 from itertools import permutations
 from pathlib import Path
 
-ROOT = Path("results/tables")
+from gatebench.core.arm_names import BUILT_IN_ARMS as BUILT_IN_ARMS
 
-BUILT_IN_ARMS = ("sql", "fs")
+ROOT = Path("results/tables")
 
 BASIC = "basic"
 BASIC_DATABASE = "plant"

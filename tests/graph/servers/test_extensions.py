@@ -1,11 +1,11 @@
 """What is particular to the PostgreSQL extensions."""
 
 import pytest
-
 from gatebench.graph.generators import generate
 from gatebench.graph.host import Host
-from gatebench.graph.queries import Query
 from gatebench.graph.session import open_session
+
+from gatebench.graph.queries import Query
 from gatebench.servers import postgres
 from graph_support import Bench
 from server_support import chain_bench, require_engine, right_but, states

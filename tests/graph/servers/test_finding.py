@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from gatebench.graph.plan import GraphPlan, readiness
 
 from gatebench.cli import main
 from gatebench.config import DEFAULT_FILE, load_config
@@ -12,7 +13,6 @@ from gatebench.config.graph import System
 from gatebench.core.errors import ConfigError
 from gatebench.core.workflow import shipped_workflow
 from gatebench.graph.engines.registry import BUILT_IN, engine_info
-from gatebench.graph.plan import GraphPlan, readiness
 from server_support import AWKWARD_FOLDER, chain_bench, right_but, silent_listener, states
 from support import Project, require_server
 

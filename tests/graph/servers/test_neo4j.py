@@ -3,11 +3,11 @@
 import signal
 
 import pytest
+from gatebench.graph.plan import readiness
 
 from gatebench.config.base import ServerChoice
 from gatebench.config.graph import System
 from gatebench.graph import session as sessions
-from gatebench.graph.plan import readiness
 from gatebench.servers import neo4j
 from gatebench.servers.access import open_server
 from gatebench.servers.base import Unavailable

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from gatebench.graph.plan import readiness
+from gatebench.graph.session import open_session
 
 from gatebench.config.base import ServerChoice
 from gatebench.config.graph import System
 from gatebench.graph import session as sessions
-from gatebench.graph.plan import readiness
-from gatebench.graph.session import open_session
 from gatebench.servers import postgres
 from gatebench.servers.access import open_server
 from gatebench.servers.base import Unavailable

@@ -1,13 +1,13 @@
 """A real TypeDB, where one has been installed by hand."""
 
 import pytest
-
-from gatebench.config.base import ServerChoice
-from gatebench.config.graph import System
 from gatebench.graph.host import Host
 from gatebench.graph.outcomes import Crashed, Failed
 from gatebench.graph.plan import readiness
 from gatebench.graph.session import Session, open_session
+
+from gatebench.config.base import ServerChoice
+from gatebench.config.graph import System
 from gatebench.servers import typedb
 from gatebench.servers.access import open_server
 from gatebench.servers.guard import server_process

@@ -1,10 +1,6 @@
 """Every engine, by name. Other packages add theirs through the entry point group below."""
 
-import sqlite3
-from importlib.metadata import entry_points
-
-from gatebench.core.errors import ConfigError, one_line, unknown
-from gatebench.graph.engines.info import EngineInfo, package
+from gatebench.measure.systems.registry import EngineInfo, Registry, package, sqlite_library
 
 ENTRY_POINT_GROUP = "gatebench.engines"
 
@@ -23,7 +19,7 @@ def _on_ontological(adapter: str) -> EngineInfo:
 
 BUILT_IN = {
     "duckdb": EngineInfo(f"{_HERE}.duckdb:DuckDb", package("duckdb")),
-    "sqlite": EngineInfo(f"{_HERE}.sqlite:Sqlite", lambda: f"sqlite {sqlite3.sqlite_version}"),
+    "sqlite": EngineInfo(f"{_HERE}.sqlite:Sqlite", sqlite_library),
     "ladybug": EngineInfo(f"{_HERE}.ladybug:Ladybug", package("ladybug")),
     "csr": EngineInfo(f"{_HERE}.csr:Csr", package("numba")),
     "cte": _on_postgres("postgres:OnPostgres"),
@@ -46,27 +42,5 @@ BUILT_IN = {
     "ontological_csr": _on_ontological("ontological_storage:Csr"),
 }
 
-
-def engine_names() -> list[str]:
-    return [*BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names - BUILT_IN.keys())]
-
-
-def engine_info(name: str) -> EngineInfo:
-    if name in BUILT_IN:
-        return BUILT_IN[name]
-    for plugin in entry_points(group=ENTRY_POINT_GROUP):
-        if plugin.name.lower() != name.lower():
-            continue
-        try:
-            info = plugin.load()
-        except (ImportError, AttributeError) as error:
-            raise ConfigError(
-                f"the plugin for the engine {name} does not load: {one_line(error)}. "
-                "Install it again, or uninstall it."
-            ) from None
-        if not isinstance(info, EngineInfo):
-            raise ConfigError(f"the entry point {plugin.value} must be an EngineInfo")
-        return info
-    if name.lower().startswith("postgres"):
-        raise ConfigError(f"config.graph.systems: unknown engine {name!r}; PostgreSQL's is 'cte'")
-    raise ConfigError(f"config.graph.systems: {unknown('engine', name, engine_names())}")
+ENGINES = Registry("graph", ENTRY_POINT_GROUP, BUILT_IN, {"postgres": "PostgreSQL's is 'cte'"})
+engine_names, engine_info = ENGINES.names, ENGINES.info

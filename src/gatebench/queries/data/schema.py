@@ -66,5 +66,13 @@ class Fixture(Record):
     # The graph in the user's own Apache AGE, if it has several.
     graph: str | None = None
 
+    def tables_in(self, language: str) -> list[Table]:
+        """A graph has no place for a table that is no label or relationship."""
+        if language == "sql":
+            return self.tables
+        return [t for t in self.tables if t.is_label] + [
+            t for t in self.tables if t.is_relationship
+        ]
+
     def table(self, name: str) -> Table:
         return next(table for table in self.tables if table.name == name)

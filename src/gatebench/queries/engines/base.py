@@ -36,11 +36,8 @@ class QueryEngine(adapter.Adapter):
 
     @property
     def tables(self) -> list[Table]:
-        """What it holds. A graph has no place for a table that is no label or relationship."""
-        every = self.site.fixture.tables
-        if self.language == "sql":
-            return every
-        return [t for t in every if t.is_label] + [t for t in every if t.is_relationship]
+        """What it holds, labels before relationships."""
+        return self.site.fixture.tables_in(self.language)
 
     @abstractmethod
     def load(self, folder: Path) -> None:

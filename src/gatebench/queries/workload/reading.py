@@ -24,17 +24,25 @@ from gatebench.queries.workload.statements import Written, existing_file, read_s
 from gatebench.queries.workload.tokens import parameter_names
 
 
-def read_workload(file: Path, languages: Mapping[str, str]) -> Workload:
-    """`languages` has "sql" or "cypher" for every known engine and listed system."""
-    return _Reader(Document(file), languages).workload()
+def read_workload(file: Path, languages: Mapping[str, str], expect: Path | None = None) -> Workload:
+    """`languages` has "sql" or "cypher" for every known engine and listed system.
+
+    `expect` is an answers file, in place of any that the workload names.
+    """
+    return _Reader(Document(file), languages, expect).workload()
 
 
 class _Reader:
-    def __init__(self, document: Document, languages: Mapping[str, str]) -> None:
+    def __init__(
+        self, document: Document, languages: Mapping[str, str], expect: Path | None
+    ) -> None:
         self._document, self._languages = document, languages
         self._spellings = {name.casefold(): name for name in languages}
         self._keys = document.validated(WorkloadFile)
         self._remarks: list[str] = []
+        if expect is None and self._keys.expect is not None:
+            expect = existing_file(document, ["expect"], self._keys.expect)
+        self._expect = expect
 
     def workload(self) -> Workload:
         keys, document = self._keys, self._document
@@ -45,9 +53,7 @@ class _Reader:
         return Workload(
             file=document.file,
             tables=tables,
-            expect=None
-            if keys.expect is None
-            else existing_file(document, ["expect"], keys.expect),
+            expect=self._expect,
             queries=[
                 self._query(["queries", at], entry, tables, referees)
                 for at, entry in enumerate(keys.queries)
@@ -127,7 +133,7 @@ class _Reader:
                 raise written.error(*found)
         names = list(dict.fromkeys(t.text[1:] for written in used for t in written.parameters))
         parameters = self._parameters([*steps, "parameters"], entry, names, unused_names)
-        if parameters is None and self._keys.expect is None:
+        if parameters is None and self._expect is None:
             for written, token in ((w, t) for w in used for t in w.parameters):
                 raise written.error(
                     token,

@@ -9,7 +9,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from gatebench.report.commands import CommandsView, ModeView
-from gatebench.report.page.graph_history import SHOWN_RUNS
+from gatebench.report.page.history import SHOWN_RUNS
 from gatebench.report.page.intervals import Estimate, ratio_spec
 from gatebench.report.page.parts import Additions, address, chart, fragment
 from gatebench.report.page.prose import Prose, Table
@@ -29,7 +29,7 @@ def enrich(view: CommandsView, details: Prose, *, served: bool) -> Additions:
         _link_cells(section.tables[0], mode)
         if estimates := list(_ratios(mode)):
             title = f"Time against {mode.arms[0]}"
-            reading = f"With 95% intervals. Right of the dashed line, {mode.arms[0]} is faster."
+            reading = f"With their intervals. Right of the dashed line, {mode.arms[0]} is faster."
             section.add(chart(title, ratio_spec(estimates, title, reading)))
         for row in mode.rows:
             for entry in row.entries:

@@ -11,11 +11,13 @@ from typing import Any
 from markupsafe import Markup
 
 from gatebench.core.files import atomic
-from gatebench.graph.kept import read_kept
+from gatebench.measure.history.archive import read_kept
 from gatebench.report import markdown
-from gatebench.report.page import agent, commands, graph
-from gatebench.report.page.graph_records import Records, current_records
-from gatebench.report.page.parts import Additions, chart, fragment
+from gatebench.report.measured.descriptions import KINDS
+from gatebench.report.measured.view import SuiteView
+from gatebench.report.page import agent, commands, measured
+from gatebench.report.page.lineage import Records, current_records
+from gatebench.report.page.parts import chart, fragment
 from gatebench.report.page.prose import Prose
 from gatebench.report.page.vega import vega_script
 
@@ -28,15 +30,27 @@ _PACK_SIZE = 1_000_000
 def write_page(results: Mapping[str, Sequence[str]], kept_folder: Path, target: Path) -> None:
     """`results` are each suite's result files, as for the Markdown report."""
     views = markdown.build_views(results)
-    records = current_records(views["graph"], read_kept(kept_folder)) if "graph" in views else None
+    kept = read_kept(kept_folder, *KINDS)
+    records = {
+        suite: current_records(view, kept.of_suite(suite))
+        for suite, view in views.items()
+        if isinstance(view, SuiteView)
+    }
     with atomic(target) as scratch:
         scratch.write_bytes(render_page(views, records))
 
 
 def render_page(
-    views: Mapping[str, Any], records: Records | None, notices: Sequence[str] = ()
+    views: Mapping[str, Any],
+    records: Mapping[str, Records] | Records | None,
+    notices: Sequence[str] = (),
 ) -> bytes:
-    """With `records.served`, the page has no project folder beside it to link to."""
+    """`records` are by suite, or the graph suite's alone.
+
+    If they are `served`, the page has no project folder beside it to link to.
+    """
+    by_suite = {"graph": records} if isinstance(records, Records) else records or {}
+    served = any(each.served for each in by_suite.values())
     summaries, details, standings = {}, {}, {}
     panels: dict[str, Markup] = {}
     systems: list[str] = []
@@ -46,13 +60,17 @@ def render_page(
             Prose(markdown.render(f"{suite}/{part}.md.j2", view=view), prefix, figures)
             for part, prefix in (("summary", f"summary-{suite}"), ("details", suite))
         )
-        if suite == "graph":
-            graph.fold_skipped(view, summaries[suite])
-        added = _enrich(suite, view, details[suite], records)
+        if suite in by_suite:
+            measured.fold_skipped(view, summaries[suite])
+            added = measured.enrich(view, details[suite], by_suite[suite], systems)
+        elif suite == "commands":
+            added = commands.enrich(view, details[suite], served=served)
+        else:
+            added = agent.enrich(view, details[suite])
         panels |= added.panels
-        systems += added.systems
+        systems = added.systems or systems
         standings[suite] = added.standing
-        if records and records.served:
+        if served:
             summaries[suite].drop_file_links()
             details[suite].drop_file_links()
 
@@ -61,7 +79,9 @@ def render_page(
     page = fragment(
         "page",
         standings=standings,
-        records=records,
+        served=served,
+        latest=max(filter(None, (each.latest for each in by_suite.values())), default=None),
+        ignored=next((each.ignored for each in by_suite.values()), []),
         notices=notices,
         # A failed gate comes first.
         summaries=sorted(summaries.items(), key=lambda item: standings[item[0]] != "failed"),
@@ -72,14 +92,6 @@ def render_page(
     )
     # JSON allows lone surrogates, and UTF-8 does not.
     return page.encode(errors="replace")
-
-
-def _enrich(suite: str, view: Any, details: Prose, records: Records | None) -> Additions:
-    if suite == "graph" and records:
-        return graph.enrich(view, details, records)
-    if suite == "commands":
-        return commands.enrich(view, details, served=bool(records and records.served))
-    return agent.enrich(view, details)
 
 
 def _packs(panels: Mapping[str, str]) -> list[dict[str, object]]:

@@ -7,11 +7,13 @@ from pathlib import Path
 from threading import Lock
 
 from gatebench.core.errors import one_line
-from gatebench.graph.kept import kept_files, read_kept
-from gatebench.graph.merge import as_document
+from gatebench.measure.history.archive import kept_files, kept_folders, read_kept
+from gatebench.measure.history.merge import as_document
+from gatebench.report import graph, queries
 from gatebench.report.markdown import build_views
+from gatebench.report.measured.descriptions import KINDS
 from gatebench.report.page.document import render_page
-from gatebench.report.page.graph_records import merged_records
+from gatebench.report.page.lineage import merged_records
 
 
 class Live:
@@ -39,19 +41,28 @@ class Live:
     def _stamps(self) -> list[tuple[Path, int, int, int]]:
         others = [Path(file) for files in self._other_suites.values() for file in files]
         stamps = []
-        for file in kept_files(self._folder) + kept_files(self._folder / "samples") + others:
+        folders = kept_folders(self._folder, *KINDS)
+        kept = [
+            file for each in folders for file in kept_files(each) + kept_files(each / "samples")
+        ]
+        for file in kept + others:
             with suppress(OSError):
                 found = file.stat()
                 stamps.append((file, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
         return stamps
 
     def _document(self) -> bytes:
-        return json.dumps(as_document(read_kept(self._folder))).encode()
+        kept = read_kept(self._folder, *KINDS)
+        workloads = as_document(kept.of_suite("queries"))["datasets"]
+        return json.dumps(as_document(kept.of_suite("graph")) | {"workloads": workloads}).encode()
 
     def _page(self) -> bytes:
-        view, records = merged_records(read_kept(self._folder))
-        views: dict[str, object] = {"graph": view} if view.datasets else {}
-        notices = [] if views else [f"{self._folder} holds no graph result yet."]
+        kept, records = read_kept(self._folder, *KINDS), {}
+        views: dict[str, object] = {}
+        for suite, view_of in (("queries", queries.view_of), ("graph", graph.view_of)):
+            view, records[suite] = merged_records(kept.of_suite(suite), view_of)
+            views |= {suite: view} if view.datasets else {}
+        notices = [] if views else [f"{self._folder} holds no graph result yet, nor a workload's."]
         for suite, files in self._other_suites.items():
             if all(Path(file).exists() for file in files):
                 try:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from gatebench.measure.history.archive import Run
 from gatebench.report import formats
 
 _FILTERS = ("count", "figure", "listing", "plural", "ratio", "size")
@@ -34,6 +35,15 @@ def address(*parts: object) -> str:
     return "/".join(quote(str(part), safe="", errors="replace") for part in parts)
 
 
+def suite_address(suite: str, *parts: object) -> str:
+    """Links into the graph suite's panels are out there, and name no suite."""
+    return address(*parts) if suite == "graph" else address(suite, *parts)
+
+
+def run_address(run: Run) -> str:
+    return suite_address(run.result.suite, "file", run.file.name)
+
+
 def chart(title: str, spec: dict[str, Any]) -> Markup:
     """A Vega-Lite specification, which the page's script draws."""
     figure = Markup('<figure class="chart" aria-label="{}" data-spec="{}"></figure>')
@@ -57,5 +67,5 @@ def _environment() -> Environment:
     environment.filters |= {name: getattr(formats, name) for name in _FILTERS}
     environment.filters["moment"] = lambda moment: f"{moment:%Y-%m-%d %H:%M:%S} UTC"
     environment.filters["tint"] = lambda status: _TINTS.get(status, "failure")
-    environment.globals["address"] = address
+    environment.globals |= {"address": address, "run_address": run_address}
     return environment

@@ -1,1 +1,1 @@
-"""The commands suite: the same operations through each arm, gated and then timed in pairs."""
+"""The commands suite: the same operations through each arm, as cases."""

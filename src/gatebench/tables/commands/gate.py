@@ -1,4 +1,4 @@
-"""The gate: each arm's output must be the oracle's before that arm is timed."""
+"""The gate stage: put each arm, in each mode, through the core's gate."""
 
 import logging
 from dataclasses import asdict
@@ -10,8 +10,10 @@ from gatebench.config.tables import ArmConfig, Mode, Scenario
 from gatebench.core.files import read_json
 from gatebench.core.machine import describe_machine, utc_now
 from gatebench.core.retry import note_for_retry
+from gatebench.measure.gate import check_case
+from gatebench.measure.receipts import Passed
 from gatebench.servers.base import Unavailable
-from gatebench.tables.commands.bench import Bench, open_bench
+from gatebench.tables.commands.lanes import LiveBackend, open_live_backend
 from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import Failure, Receipt, Verdict
 from gatebench.tables.names import receipt_file
@@ -23,13 +25,13 @@ def run_gate(order: Order, file: Path) -> None:
     found: dict[str, Any] = {"skipped": _load_skipped(order)}
     if found["skipped"] is None:
         try:
-            with open_bench(order) as bench:
-                found["parameters"] = asdict(bench.script.parameters)
+            with open_live_backend(order) as live:
+                found["parameters"] = asdict(live.script.parameters)
                 cells = product(order.scenarios, order.commands.modes, order.arms)
                 found["verdicts"] = spread_voids(
-                    [_check(bench, *cell) for cell in cells if _can_run(*cell[1:])]
+                    [_check(live, *cell) for cell in cells if _can_run(*cell[1:])]
                 )
-            outage = bench.outage
+            outage = live.outage
         except Unavailable as reason:
             outage = found["skipped"] = str(reason)
         if outage:
@@ -58,18 +60,11 @@ def _can_run(mode: Mode, arm: ArmConfig) -> bool:
     return mode == "process" or arm.program is None
 
 
-def _check(bench: Bench, scenario: Scenario, mode: Mode, arm: ArmConfig) -> Verdict:
-    command = bench.script.command(arm, scenario)
-    failure: Failure | None
-    if command is None:
-        reason = "the arm has no command for it: add one to its `commands`, or set `like`"
-        failure = Failure(status="not_attempted", reason=reason)
-    else:
-        with bench.lanes([arm], mode, scenario) as (lane,):
-            failure = bench.attempt(lane).failure
-            if scenario == "write":
-                failure = failure or bench.check_writes(lane, 1)
+def _check(live: LiveBackend, scenario: Scenario, mode: Mode, arm: ArmConfig) -> Verdict:
+    with live.lanes([arm], mode, scenario) as (lane,):
+        cell = check_case(lane, live.scenarios.case(arm, scenario))
+    failure = None if isinstance(cell.verdict, Passed) else Failure.of(cell.verdict)
     if failure:
         logger.warning("%s, %s, %s: %s: %s", arm.name, scenario, mode, *dict(failure).values())
-    text = command.text if command else None
+    text = cell.statements.gated if cell.statements else None
     return Verdict(mode=mode, scenario=scenario, arm=arm.name, command=text, failure=failure)

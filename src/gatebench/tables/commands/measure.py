@@ -1,4 +1,4 @@
-"""Timing: the arms take turns, in a seeded random order, and every output is checked."""
+"""The measure stage: have the core pair the arms that passed, and write down each call."""
 
 import logging
 import random
@@ -12,9 +12,12 @@ from gatebench.config.tables import Mode, Scenario
 from gatebench.core.frames import write_parquet
 from gatebench.core.machine import describe_machine, utc_now
 from gatebench.core.retry import note_for_retry
+from gatebench.measure.contestant import Timed
+from gatebench.measure.outcomes import Failed
+from gatebench.measure.pairing import Side, take_turns
 from gatebench.servers.base import Unavailable
-from gatebench.tables.commands.bench import Bench, Lane, open_bench
 from gatebench.tables.commands.gate import spread_voids
+from gatebench.tables.commands.lanes import Lane, LiveBackend, open_live_backend
 from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import Failure, Receipt, Verdict
 
@@ -44,11 +47,11 @@ def run_measure(order: Order, gate_file: Path, file: Path) -> None:
     samples: list[Sample] = []
     if skipped is None:
         try:
-            with open_bench(order) as bench:
+            with open_live_backend(order) as live:
                 for mode, scenario in product(order.commands.modes, order.scenarios):
                     cell = [v for v in gate.verdicts if (v.mode, v.scenario) == (mode, scenario)]
-                    verdicts += _time_scenario(bench, order, cell, samples)
-            outage = bench.outage
+                    verdicts += _time_scenario(live, order, cell, samples)
+            outage = live.outage
         except Unavailable as reason:
             outage = skipped = str(reason)
             verdicts, samples = [], []
@@ -71,48 +74,52 @@ def run_measure(order: Order, gate_file: Path, file: Path) -> None:
 
 
 def _time_scenario(
-    bench: Bench, order: Order, gated: list[Verdict], samples: list[Sample]
+    live: LiveBackend, order: Order, gated: list[Verdict], samples: list[Sample]
 ) -> list[Verdict]:
     passed = {verdict.arm for verdict in gated if verdict.failure is None}
     if not passed:
         return gated
     mode, scenario = gated[0].mode, gated[0].scenario
     logger.info("timing %s (%s)", scenario, mode)
-    with bench.lanes([arm for arm in order.arms if arm.name in passed], mode, scenario) as lanes:
-        failures = _run_pairs(bench, order, lanes, samples)
+    with live.lanes([arm for arm in order.arms if arm.name in passed], mode, scenario) as lanes:
+        failures = _run_pairs(live, order, lanes, samples)
     return [v.model_copy(update={"failure": v.failure or failures.get(v.arm)}) for v in gated]
 
 
 def _run_pairs(
-    bench: Bench, order: Order, lanes: list[Lane], samples: list[Sample]
+    live: LiveBackend, order: Order, lanes: list[Lane], samples: list[Sample]
 ) -> dict[str, Failure]:
-    """An arm drops out at its first failure, so a slow command costs one timeout."""
     mode, scenario = lanes[0].mode, lanes[0].scenario
     warmup, pairs = order.commands.warmup, order.commands.warmup + order.commands.repeats
-    rng = random.Random(f"{order.seed} {mode} {scenario}")
+    cases = [live.scenarios.case(lane.arm, scenario, pairs) for lane in lanes]
+    sides = [
+        Side(lane, lane.statements(case).timed, case.timed or case.questions)
+        for lane, case in zip(lanes, cases, strict=True)
+    ]
     failures: dict[str, Failure] = {}
-    for pair in range(pairs):
-        running = [lane for lane in lanes if lane.arm.name not in failures]
-        for position, lane in enumerate(rng.sample(running, len(running)), start=1):
-            attempt = bench.attempt(lane, pair)
-            reply, failure = attempt.reply, attempt.failure
-            if failure:
-                failures[lane.arm.name] = failure
-            samples.append(
-                Sample(
-                    mode,
-                    scenario,
-                    lane.arm.name,
-                    pair=pair + 1,
-                    position=position,
-                    warmup=pair < warmup,
-                    status=failure.status if failure else "ok",
-                    wall_ms=reply.wall_ms if reply else None,
-                    exit_code=reply.exit_code if reply else None,
-                    output_bytes=len(reply.stdout.encode()) if reply else None,
-                )
+    rng = random.Random(f"{order.seed} {mode} {scenario}")
+    for side, pair, position, outcome in take_turns(sides, range(pairs), rng):
+        arm, reply = lanes[side].arm.name, lanes[side].reply
+        if not isinstance(outcome, Timed):
+            failures[arm] = Failure.of(outcome)
+        samples.append(
+            Sample(
+                mode,
+                scenario,
+                arm,
+                pair=pair + 1,
+                position=position,
+                warmup=pair < warmup,
+                status=failures[arm].status if arm in failures else "ok",
+                wall_ms=outcome.seconds * 1000 if isinstance(outcome, Timed) else None,
+                exit_code=reply.exit_code if reply else None,
+                output_bytes=len(reply.stdout.encode()) if reply else None,
             )
-    for lane in lanes if scenario == "write" else ():
-        if lane.arm.name not in failures and (failure := bench.check_writes(lane, pairs)):
-            failures[lane.arm.name] = failure
+        )
+    for lane in lanes:
+        if scenario == "write" and lane.arm.name not in failures:
+            try:
+                live.scenarios.written(pairs).check(lane.read_back())
+            except Failed as failed:
+                failures[lane.arm.name] = Failure.of(failed.failure)
     return failures

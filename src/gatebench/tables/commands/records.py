@@ -1,14 +1,22 @@
 """What the stages hand on, and the result. Only a `Timing` has a time."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from gatebench.config.tables import Mode, Scenario
 from gatebench.core.record import Record
+from gatebench.measure import outcomes
 
 
 class Failure(Record):
+    """How this suite's files spell the core's failures."""
+
     status: Literal["void", "error", "timeout", "crashed", "not_attempted"]
     reason: str
+
+    @classmethod
+    def of(cls, failure: outcomes.Failure) -> Self:
+        status = outcomes.status(failure).replace(" ", "_")
+        return cls.model_validate({"status": status, "reason": outcomes.describe(failure)})
 
 
 class Timing(Record):
@@ -52,7 +60,10 @@ class Cell(Record):
 
 
 class Comparison(Record):
-    """`ratio` is the geometric mean, over the pairs, of the arm's time over the baseline's."""
+    """`ratio` is the geometric mean, over the pairs, of the arm's time over the baseline's.
+
+    Where the method has a `margin`, the intervals of one result hold together at 95%.
+    """
 
     mode: Mode
     scenario: Scenario

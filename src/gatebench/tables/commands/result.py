@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from gatebench.config.measuring import PAIRED_MARGIN
 from gatebench.core.files import read_json
 from gatebench.core.frames import write_csv
-from gatebench.core.stats import geometric_mean, interval_around
+from gatebench.measure.winners import judge
 from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import (
     Cell,
@@ -65,13 +66,9 @@ def summarise(times_ms: ArrayLike, output_bytes: int) -> Timing:
     )
 
 
-def compare(baseline: Cell, other: Cell, ratios: ArrayLike) -> Comparison:
-    """`ratios` has the other's time over the baseline's, for each pair."""
-    ratio = geometric_mean(ratios)
-    interval = interval_around(ratio, ratios)
-    winner = None
-    if interval and not interval.low <= 1 <= interval.high:
-        winner = baseline.arm if ratio > 1 else other.arm
+def compare(baseline: Cell, other: Cell, ratios: ArrayLike, cells: int = 1) -> Comparison:
+    """`ratios` has the other's time over the baseline's, for each pair. `cells` are compared."""
+    ratio, interval, verdict = judge(ratios, PAIRED_MARGIN, cells)
     return Comparison(
         mode=other.mode,
         scenario=other.scenario,
@@ -81,7 +78,7 @@ def compare(baseline: Cell, other: Cell, ratios: ArrayLike) -> Comparison:
         ratio=ratio,
         ci95_low=interval.low if interval else None,
         ci95_high=interval.high if interval else None,
-        winner=winner,
+        winner={"slower": baseline.arm, "faster": other.arm}.get(verdict),
     )
 
 
@@ -99,12 +96,15 @@ def _cell(verdict: Verdict, timed: pd.DataFrame) -> Cell:
 def _comparisons(cells: list[Cell], timed: pd.DataFrame) -> Iterator[Comparison]:
     """The floors are different commands, so they are shown and not compared."""
     baselines: dict[tuple[str, str], Cell] = {}
+    pairs = []
     for cell in cells:
         baseline = baselines.setdefault((cell.mode, cell.scenario), cell)
         measured = all(isinstance(each.outcome, Timing) for each in (baseline, cell))
         if measured and cell is not baseline and cell.scenario != "floor":
-            ours, theirs = (_samples_of(each, timed)["wall_ms"] for each in (cell, baseline))
-            yield compare(baseline, cell, ours / theirs)
+            pairs.append((baseline, cell))
+    for baseline, cell in pairs:
+        ours, theirs = (_samples_of(each, timed)["wall_ms"] for each in (cell, baseline))
+        yield compare(baseline, cell, ours / theirs, len(pairs))
 
 
 def _metadata(order: Order, receipt: Receipt, kept: Path) -> Metadata:
@@ -125,7 +125,7 @@ def _metadata(order: Order, receipt: Receipt, kept: Path) -> Metadata:
         parameters=receipt.parameters,
         # Not `env`: a value in it may be a secret.
         arms=[arm.model_dump(include={"name", "program", "format"}) for arm in order.arms],
-        method=order.commands.model_dump(),
+        method=order.commands.model_dump() | {"margin": PAIRED_MARGIN},
         machine=receipt.machine,
         kept_as=str(kept),
     )

@@ -20,7 +20,7 @@ function* objectsIn(value) {
 function fitted(figure) {
   const spec = JSON.parse(figure.dataset.spec);
   const width = figure.clientWidth;
-  const hidden = figure.closest("#graph") ? hiddenNames.system : new Set();
+  const hidden = figure.closest("#graph, #queries") ? hiddenNames.system : new Set();
   spec.data.values = spec.data.values.filter((point) => !hidden.has(point.system));
   const fields = Object.keys(spec.data.values[0] ?? {}).filter((field) => field !== "workload");
 

@@ -4,7 +4,11 @@ for (const group of document.querySelectorAll("fieldset[data-filter]")) {
   const kind = group.dataset.filter;
   const boxes = [...group.querySelectorAll("input")];
   const apply = () => {
-    hiddenNames[kind] = new Set(boxes.filter((box) => !box.checked).map((box) => box.value));
+    // A name means the same in every suite, so each suite's bar follows this one.
+    for (const box of boxes) hiddenNames[kind][box.checked ? "delete" : "add"](box.value);
+    for (const box of document.querySelectorAll(`[data-filter="${kind}"] input`)) {
+      box.checked = !hiddenNames[kind].has(box.value);
+    }
     for (const element of document.querySelectorAll(`[data-${kind}]`)) {
       element.hidden = hiddenNames[kind].has(element.dataset[kind]);
     }

@@ -1,0 +1,72 @@
+from gatebench.queries import jobs as queries_jobs
+
+QUERIES = add_plan(queries_jobs.QueriesJobs, CONFIG.queries)
+
+
+# These two go first, so that a mistake in a user's file stops the run before any server starts.
+rule queries_fixture:
+    input:
+        by_job(QUERIES.source_files),
+    output:
+        directory(queries_jobs.FIXTURE),
+    log:
+        "logs/queries/{dataset}/fixture.log",
+    wildcard_constraints:
+        dataset=one_of(QUERIES.ids),
+    priority: 2
+    conda:
+        TOOLS
+    resources:
+        mem_mb=needs(QUERIES, "own_mb"),
+        runtime=needs(QUERIES, "own_minutes"),
+    params:
+        order=by_job(QUERIES.fixture_order),
+        # Snakemake does not track what is derived from `input`, and a moved line is no change.
+        places=lambda wildcards, input: QUERIES.table_places(wildcards.dataset),
+        code=lambda wildcards: code_fingerprint("gatebench.queries.data.fixture"),
+    script:
+        "../scripts/queries_fixture.py"
+
+
+rule queries_questions:
+    input:
+        by_job(QUERIES.question_files),
+    output:
+        queries_jobs.QUESTIONS,
+    log:
+        "logs/queries/{dataset}/questions.log",
+    wildcard_constraints:
+        dataset=one_of(QUERIES.ids),
+    priority: 2
+    conda:
+        TOOLS
+    resources:
+        mem_mb=needs(QUERIES, "own_mb"),
+        runtime=needs(QUERIES, "own_minutes"),
+    params:
+        order=by_job(QUERIES.questions_order),
+    script:
+        "../scripts/queries_questions.py"
+
+
+rule queries_prove:
+    input:
+        by_job(QUERIES.proof_inputs),
+    output:
+        queries_jobs.ANSWERS,
+        queries_jobs.PROOFS,
+    log:
+        "logs/queries/{dataset}/prove.log",
+    wildcard_constraints:
+        dataset=one_of(QUERIES.ids),
+    conda:
+        TOOLS
+    threads: workflow.cores
+    resources:
+        mem_mb=needs(QUERIES, "engine_mb"),
+        runtime=needs(QUERIES, "duel_minutes"),
+    params:
+        order=by_job(QUERIES.proof_order),
+        state=by_job(QUERIES.proof_state),
+    script:
+        "../scripts/queries_prove.py"

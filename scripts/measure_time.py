@@ -1,0 +1,12 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gatebench.core.job import logged
+from gatebench.measure.orders import MeasureOrder
+from gatebench.measure.stages.measure import run_measure
+
+if TYPE_CHECKING:
+    from snakemake.iocontainers import snakemake
+
+with logged(snakemake.log[0]):
+    run_measure(MeasureOrder(**snakemake.params.order), Path(snakemake.output[0]))

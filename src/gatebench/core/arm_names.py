@@ -1,0 +1,3 @@
+"""Apart from the config, so that `gatebench exec` starts without importing it."""
+
+BUILT_IN_ARMS = ("sql", "fs")

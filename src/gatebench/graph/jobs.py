@@ -1,0 +1,96 @@
+"""The graph suite's datasets and queries, for the core's plan. It must stay light."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gatebench.config.graph import Dataset, GraphConfig
+from gatebench.core.errors import ConfigError
+from gatebench.graph.dataset.readers.source import locate
+from gatebench.graph.engines.registry import ENGINES
+from gatebench.graph.orders import DRIVER, FixtureOrder, GraphCases, GraphSubject, OracleOrder
+from gatebench.graph.queries import Query, queries_of
+from gatebench.measure.paths import Paths
+from gatebench.measure.plan import Plan
+from gatebench.measure.resources import Needs, estimate
+
+PATHS = Paths("graph", kept="results/bench")
+ORACLE = f"{PATHS.folder}/oracle.parquet"
+FIXTURE_FILES = [
+    PATHS.fixture,
+    *(f"{PATHS.folder}/fixture/{part}.parquet" for part in ("nodes", "edges")),
+]
+
+_BYTES_PER_STORED_EDGE = 4
+
+
+class GraphJobs(Plan):
+    engines = ENGINES
+    paths = PATHS
+    driver = DRIVER
+    result_kind = "gatebench.graph.results:GraphResult"
+
+    config: GraphConfig
+
+    def __init__(self, config: GraphConfig, seed: int) -> None:
+        self.datasets: dict[str, Dataset] = dict(p for d in config.datasets for p in d.sweep())
+        super().__init__(config, seed, self.datasets)
+
+    def check_runnable(self) -> None:
+        if not (self.datasets and self.systems):
+            raise ConfigError("config.graph: list at least one of `datasets` and of `systems`")
+        for dataset in self.datasets:
+            self.source_files(dataset)
+
+    def source_files(self, dataset: str) -> list[str]:
+        definition = self.datasets[dataset]
+        return [str(file) for file in locate(definition).files] if definition.file else []
+
+    def fixture_order(self, dataset: str) -> FixtureOrder:
+        definition = self.datasets[dataset]
+        origin = definition.model_dump(exclude={"hops", "starts"}, exclude_defaults=True)
+        seeded = definition.file is None and definition.shape in ("random", "powerlaw")
+        return FixtureOrder(dataset=Dataset(**origin), seed=self.seed if seeded else 0)
+
+    def oracle_order(self, dataset: str) -> OracleOrder:
+        definition = self.datasets[dataset]
+        seed = self.seed if isinstance(definition.starts, int) else 0
+        return OracleOrder(starts=definition.starts, deepest=max(definition.hops), seed=seed)
+
+    def fixture_files(self, dataset: str) -> list[str]:
+        return [file.format(dataset=dataset) for file in FIXTURE_FILES]
+
+    def answer_files(self, dataset: str) -> list[str]:
+        return [ORACLE.format(dataset=dataset)]
+
+    def queries(self, dataset: str) -> list[Query]:
+        return queries_of(self.config.workloads, self.datasets[dataset].hops)
+
+    def labels(self, dataset: str) -> list[str]:
+        return [query.label for query in self.queries(dataset)]
+
+    def cases(self, dataset: str, system: str) -> GraphCases:
+        own = next(each.queries for each in self.config.systems if each.name == system)
+        oracle = Path(ORACLE.format(dataset=dataset))
+        return GraphCases(oracle=oracle, queries=self.queries(dataset), own_reach=own.reach)
+
+    def subject(self, dataset: str) -> GraphSubject:
+        return GraphSubject(
+            id=dataset,
+            name=self.datasets[dataset].name,
+            fixture=Path(PATHS.fixture.format(dataset=dataset)),
+            oracle=Path(ORACLE.format(dataset=dataset)),
+            queries=self.queries(dataset),
+        )
+
+    def needs(self, dataset: str) -> Needs:
+        return needs_of(self.config, self.datasets[dataset], self.source_files(dataset))
+
+
+def needs_of(config: GraphConfig, dataset: Dataset, files: Sequence[str]) -> Needs:
+    if files:
+        edges = sum(Path(file).stat().st_size for file in files) / _BYTES_PER_STORED_EDGE
+    else:
+        edges = dataset.nodes[0] * (2 if dataset.shape in ("chain", "grid") else dataset.degree)
+    cells = len(queries_of(config.workloads, dataset.hops))
+    starts = dataset.starts if isinstance(dataset.starts, int) else len(dataset.starts)
+    return estimate(config, edges, cells, starts)

@@ -1,0 +1,1 @@
+"""Traversals as cases: their right answers, and how an engine is asked."""

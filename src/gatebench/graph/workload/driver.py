@@ -1,0 +1,83 @@
+"""Puts a graph and its traversals to an engine."""
+
+from collections.abc import Callable
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from gatebench.graph.dataset.records import Fixture
+from gatebench.graph.engines.base import Engine, Site
+from gatebench.graph.model import Graph, Ids
+from gatebench.graph.queries import Query
+from gatebench.measure import adapter
+from gatebench.measure.adapter import Call, Rows
+from gatebench.measure.receipts import Integrity, Statements
+from gatebench.measure.systems.driver import Driver
+from gatebench.measure.systems.target import Target
+
+
+class GraphDriver(Driver):
+    engine: Engine
+
+    def __init__(self, target: Target, site: adapter.Site) -> None:
+        self._folder, self._fixture = target.fixture.parent, Fixture.read(target.fixture)
+        size = self._fixture.nodes, self._fixture.edges
+        own = Site(site.folder, site.database, site.endpoint, site.settings, *size, target.shared)
+        self.engine = resolve_name(target.adapter)(own)
+
+    def loader(self) -> Callable[[], None]:
+        return partial(self.engine.load, Graph.read(self._folder))
+
+    def damage(self) -> Integrity:
+        return damage_to(self.engine.read_back(), self._fixture)
+
+    def statements(self, request: tuple[Query, str | None]) -> Statements:
+        query, own_text = request
+        if own_text is None:
+            wording = self.engine.wording(query)
+            return Statements(gated=wording.ids, timed=wording.count, probe=wording.probe)
+        ids = own_text.replace("{hops}", str(query.hops))
+        return Statements(gated=ids, timed=self.engine.counting(ids))
+
+    def bind(self, text: str, argument: int) -> Call:
+        return self.engine.bind(text.replace("{start}", str(argument)), argument)
+
+    def bind_gated(self, text: str, argument: int) -> Call:
+        return self.bind(text, argument)
+
+    def reply(self, rows: Rows) -> int | None:
+        return count_in(rows)
+
+    def gated_reply(self, returned: Rows) -> Ids | None:
+        """None if it is not one column of integers."""
+        if not all(len(row) == 1 and _is_id(row[0]) for row in returned):
+            return None
+        return np.fromiter((row[0] for row in returned), np.int64, len(returned))
+
+    def pages(self, text: str, argument: int) -> int | None:
+        return self.engine.pages(text.replace("{start}", str(argument)), argument)
+
+
+def damage_to(stored: Graph, fixture: Fixture) -> Integrity:
+    problems = []
+    if dangling := stored.dangling_edges():
+        problems.append(f"{dangling:,} edges lack a node at one end")
+    size = (len(stored.nodes), len(stored.edges))
+    if changed := stored.content_hash() != fixture.content_hash:
+        problems.append(
+            "its data's hash differs from the fixture's"
+            if size == (fixture.nodes, fixture.edges)
+            else f"it holds {size[0]:,} nodes and {size[1]:,} edges, "
+            f"not {fixture.nodes:,} and {fixture.edges:,}"
+        )
+    return Integrity(violations=dangling + changed, problems=problems)
+
+
+def count_in(rows: Rows) -> int | None:
+    return int(rows[0][0]) if len(rows) == 1 and len(rows[0]) == 1 and _is_id(rows[0][0]) else None
+
+
+def _is_id(value: Any) -> bool:
+    return (type(value) is int and -(2**63) <= value < 2**63) or isinstance(value, np.integer)

@@ -1,0 +1,1 @@
+"""Timing: the loops, a statement's samples, and blocks of them."""

@@ -1,0 +1,1 @@
+"""The result file, the folder that keeps every one, and merging them."""

@@ -1,0 +1,88 @@
+"""The comparison stage: find a dataset's baseline, and measure the suspects again."""
+
+import logging
+import platform
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+
+from gatebench.core.retry import note_for_retry
+from gatebench.measure.clock.blocks import Measurement
+from gatebench.measure.history.archive import read_result
+from gatebench.measure.history.result_file import Result
+from gatebench.measure.orders import Entrant, MeasureOrder, RecheckOrder
+from gatebench.measure.outcomes import Failed, Outcome, Void
+from gatebench.measure.receipts import GateReceipt, MeasureReceipt
+from gatebench.measure.regression.comparison import Cell, Comparisons, compare
+from gatebench.measure.stages.result import write_result
+from gatebench.measure.stages.shelf import shelf_file
+from gatebench.measure.systems.session import open_session
+
+logger = logging.getLogger(__name__)
+
+# Only a few cells are suspects, so each can be given this many times the usual blocks.
+_EFFORT = 3
+
+
+def run_recheck(order: RecheckOrder, file: Path) -> Comparisons:
+    kind = resolve_name(order.result_kind)
+    current, by_baseline = read_result(order.result, kind), {}
+    for path in order.baselines:
+        baseline = read_result(path, kind)
+        comparison = compare(baseline, current, order.threshold, by_clock=order.by_clock)
+        if comparison.suspects:
+            again, troubles = _measure_again(order, current, comparison.suspects)
+            current = _with_voids(order, current, again)
+            comparison = compare(baseline, current, order.threshold, again, by_clock=order.by_clock)
+            comparison.warnings.extend(troubles)
+            for trouble in troubles:
+                note_for_retry(file, trouble)
+        by_baseline[str(path)] = comparison
+    comparisons = Comparisons(by_baseline=by_baseline)
+    comparisons.write(file)
+    return comparisons
+
+
+def _with_voids(order: RecheckOrder, current: Result, again: dict[Cell, Outcome]) -> Result:
+    """The void goes into the system's receipt, or the next result would bring its time back."""
+    voids = {cell: outcome for cell, outcome in again.items() if isinstance(outcome, Void)}
+    if not voids or order.source is None:
+        return current
+    for (name, label), void in voids.items():
+        entrant = order.source.systems[name]
+        assert isinstance(entrant, Entrant)
+        receipt = MeasureReceipt.read(entrant.measure)
+        amended = {"cells": receipt.cells | {label: void}, "cold_connection_ms": None}
+        receipt.model_copy(update=amended).write(entrant.measure)
+        shelf_file(entrant.measure).unlink(missing_ok=True)
+    return write_result(order.source, order.result)
+
+
+def _measure_again(
+    order: RecheckOrder, current: Result, suspects: list[Cell]
+) -> tuple[dict[Cell, Outcome], list[str]]:
+    again: dict[Cell, Outcome] = {}
+    troubles = []
+    for name in dict.fromkeys(name for name, _ in suspects):
+        if (host := current.ran[name].host) != platform.node():
+            troubles.append(f"{name} was timed on {host}, so its first time stands")
+            continue
+        labels = [label for system, label in suspects if system == name]
+        logger.info("%s: measuring %s again", name, ", ".join(labels))
+        try:
+            cells = _measure_harder(order.systems[name], labels)
+            again |= {(name, label): outcome for label, outcome in cells.items()}
+        except Failed as failed:
+            troubles.append(
+                f"{name} could not be measured again, so its first time stands: {failed}"
+            )
+    return again, troubles
+
+
+def _measure_harder(order: MeasureOrder, labels: list[str]) -> dict[str, Outcome]:
+    more = {key: value * _EFFORT for key, value in order.sampling}
+    sampling, cases = order.sampling.model_copy(update=more), order.cases.build()
+    suspects = replace(cases, listed=[case for case in cases.listed if case.label in labels])
+    with open_session(order.target, order.query_timeout_s) as session:
+        receipt, _ = Measurement(session, suspects, GateReceipt.read(order.gate), sampling).run()
+    return receipt.cells

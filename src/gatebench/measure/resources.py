@@ -1,0 +1,50 @@
+"""The memory and run time that a dataset's jobs ask a cluster for. Local runs ignore both.
+
+They are generous estimates. The sum of every timeout would be days, which no queue grants.
+"""
+
+import math
+from dataclasses import dataclass
+
+from gatebench.config.measuring import Measuring
+
+_OWN_BYTES_PER_ROW = 150
+_ENGINE_BYTES_PER_ROW = 500
+# TypeDB, the slowest loader, takes about twice as many.
+_ROWS_LOADED_PER_S = 4000
+_SLACK_MINUTES = 5
+
+
+@dataclass(frozen=True)
+class Needs:
+    own_mb: int
+    engine_mb: int
+    own_minutes: int
+    load_minutes: int
+    gate_minutes: int
+    measure_minutes: int
+    clients_minutes: int
+    duel_minutes: int
+
+
+def estimate(config: Measuring, rows: float, cells: int, questions: int) -> Needs:
+    # One cell that only just makes its timeout for every question, and the next one's timeout.
+    slow_s = (questions + 1) * config.query_timeout_s
+    steps = len(config.clients) * (2 if config.arrival_rate else 1)
+    duel_s = max((duel.budget_s for duel in config.duels), default=0)
+    return Needs(
+        own_mb=1000 + math.ceil(rows * _OWN_BYTES_PER_ROW / 1e6),
+        engine_mb=4000 + math.ceil(rows * _ENGINE_BYTES_PER_ROW / 1e6),
+        own_minutes=_minutes(rows / 1e5),
+        load_minutes=_minutes(min(rows / _ROWS_LOADED_PER_S, 2 * config.load_timeout_s)),
+        gate_minutes=_minutes(slow_s),
+        measure_minutes=_minutes(slow_s + cells * (config.cell_budget_s + config.warmup_budget_s)),
+        clients_minutes=_minutes(
+            slow_s + cells * steps * (2 * config.clients_duration_s + config.warmup_budget_s)
+        ),
+        duel_minutes=_minutes(6 * slow_s + cells * (duel_s + 2 * config.warmup_budget_s)),
+    )
+
+
+def _minutes(seconds: float) -> int:
+    return _SLACK_MINUTES + math.ceil(seconds / 60)

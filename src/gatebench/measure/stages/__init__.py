@@ -1,0 +1,1 @@
+"""The jobs that every dataset goes through: load, gate, measure, result."""

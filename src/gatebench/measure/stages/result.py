@@ -1,0 +1,150 @@
+"""The result stage: gather one dataset's receipts into its result file, and keep a copy."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from gatebench.core.machine import describe_machine
+from gatebench.core.stats import rounded
+from gatebench.measure.clock.series import SAMPLES, of_labels
+from gatebench.measure.history.archive import keep
+from gatebench.measure.history.result_file import (
+    FORMAT_VERSION,
+    Correctness,
+    Figures,
+    Result,
+    SystemFailed,
+    SystemResult,
+    speedups,
+)
+from gatebench.measure.orders import DuelEntry, Entrant, ResultOrder, Skipped
+from gatebench.measure.outcomes import Failure, Void, describe
+from gatebench.measure.receipts import GateReceipt, LoadReceipt, MeasureReceipt
+from gatebench.measure.studies.records import DuelResult, LoadSteps, Recovery
+from gatebench.measure.studies.voiding import Studies, void_everywhere
+
+
+def write_result(order: ResultOrder, file: Path) -> Result:
+    result = assemble(order)
+    entrants = [entrant for entrant in order.systems.values() if isinstance(entrant, Entrant)]
+    timed = [entrant.measure for entrant in entrants] + [d.file for d in order.duels if d.file]
+    samples = [pq.read_table(file.with_suffix(".parquet")) for file in timed]
+    proven = _without_voids(pa.concat_tables([SAMPLES.empty_table(), *samples]), result)
+    result = keep(result, proven, order.kept)
+    result.write(file)
+    return result
+
+
+def assemble(order: ResultOrder) -> Result:
+    entrants = {name: e for name, e in order.systems.items() if isinstance(e, Entrant)}
+    gates = {name: GateReceipt.read(entrant.gate) for name, entrant in entrants.items()}
+    measures = {name: MeasureReceipt.read(entrant.measure) for name, entrant in entrants.items()}
+    studies = Studies(
+        list(map(duel_result, order.duels)),
+        {name: LoadSteps.read(e.clients).steps for name, e in entrants.items() if e.clients},
+        {name: Recovery.read(e.recovery) for name, e in entrants.items() if e.recovery},
+    )
+    measures, studies = void_everywhere(measures, studies)
+    systems = {
+        name: entrant
+        if isinstance(entrant, Skipped)
+        else _system_result(name, entrant, gates[name], measures[name], studies)
+        for name, entrant in order.systems.items()
+    }
+    ran = {name: system for name, system in systems.items() if isinstance(system, SystemResult)}
+    versions = {name: system.engine for name, system in ran.items()}
+    postgres = next(
+        (v.split(",")[0] for v in versions.values() if v.startswith("PostgreSQL")), None
+    )
+    machine = next((measure.machine for measure in measures.values()), None) or describe_machine()
+    reference = order.reference or next((name for name in ran if ran[name].medians), None)
+    figures = Figures(
+        format_version=FORMAT_VERSION,
+        generated_at=datetime.now(UTC).replace(microsecond=0),
+        environment={"postgres": postgres, **machine, "versions": versions},
+        systems=systems,
+        correctness={label: _correctness(label, gates, measures) for label in order.labels},
+        speedup_vs=speedups(ran, reference),
+        integrity_violations=sum(system.integrity_violations for system in ran.values()),
+        reference=reference,
+        method=order.method,
+        duels=studies.duels,
+    )
+    result: Result = order.subject.build(figures)
+    return result
+
+
+def duel_result(entry: DuelEntry) -> DuelResult:
+    terms = entry.duel.model_dump(include={"baseline", "candidate", "margin"})
+    unfought = DuelResult(**terms, pinned=entry.duel.pin, not_run=entry.absent)
+    result = DuelResult.read(entry.file) if entry.file else unfought
+    return result.model_copy(update={"fails_regression": entry.duel.fails_regression})
+
+
+def _without_voids(samples: pa.Table, result: Result) -> pa.Table:
+    """A later stage may have voided a cell that was timed."""
+    for name, label, cell in result.cells():
+        if isinstance(cell, Void):
+            samples = samples.filter((pc.field("system") != name) | ~of_labels([label]))
+    return samples
+
+
+def _system_result(
+    name: str,
+    entrant: Entrant,
+    gate: GateReceipt,
+    measure: MeasureReceipt,
+    studies: Studies,
+) -> SystemResult | SystemFailed:
+    if measure.failure:
+        return SystemFailed(error=measure.failure.error)
+    load = LoadReceipt.read(entrant.load)
+    # A load that lost data earns no load rate.
+    own_load = entrant.reuses is None and not load.integrity.violations
+    seconds = load.seconds if own_load else None
+    description = gate.description.model_dump() if gate.description else {"engine": entrant.adapter}
+    return SystemResult(
+        **description,
+        reuses=entrant.reuses,
+        load_seconds=seconds and rounded(seconds),
+        protocol_floor_ms=measure.floor_ms,
+        queries=measure.cells,
+        adapter=entrant.adapter,
+        server=entrant.server,
+        host=str(measure.machine["host"]),
+        measured_at=measure.measured_at,
+        busy_share=measure.busy_share,
+        store_bytes=load.store_bytes if own_load else None,
+        cold_connection_ms=measure.cold_connection_ms,
+        preparation=measure.preparation,
+        preparation_ms=measure.preparation_ms,
+        integrity_violations=measure.integrity.violations,
+        integrity_unchecked=measure.unchecked,
+        statements={k: cell.statements for k, cell in gate.cells.items() if cell.statements},
+        concurrent=studies.concurrent.get(name, []),
+        recovery=studies.recoveries.get(name),
+    )
+
+
+def _correctness(
+    label: str,
+    gates: Mapping[str, GateReceipt],
+    measures: Mapping[str, MeasureReceipt],
+) -> Correctness:
+    answers = {}
+    for name, gate in gates.items():
+        cell = gate.cells.get(label)
+        failure = gate.failure if cell is None else cell.verdict
+        if cell is not None and cell.answer is not None:
+            answers[name] = str(cell.answer)
+        elif isinstance(failure, Failure):
+            answers[name] = f"error: {describe(failure)}"
+    outcomes: Sequence[object] = [measure.cells.get(label) for measure in measures.values()]
+    return Correctness(
+        answers=answers,
+        agree=not any(isinstance(outcome, Void) for outcome in outcomes),
+    )

@@ -1,0 +1,278 @@
+"""The queries suite's workloads and referees, for the core's plan. It must stay light."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from gatebench.config.measuring import System
+from gatebench.config.queries import QueriesConfig, ReplyLimits
+from gatebench.core.errors import ConfigError, unknown
+from gatebench.core.fingerprint import digest
+from gatebench.measure.orders import GateFiles
+from gatebench.measure.paths import Paths
+from gatebench.measure.plan import Plan
+from gatebench.measure.resources import Needs, estimate
+from gatebench.measure.systems.target import Target
+from gatebench.queries.engines.registry import BUILT_IN, ENGINES
+from gatebench.queries.orders import (
+    DRIVER,
+    FixtureOrder,
+    Panel,
+    ProofOrder,
+    QuestionsOrder,
+    Referee,
+    WorkloadCases,
+    WorkloadSubject,
+)
+from gatebench.queries.workload.model import ParameterFile, ParameterQuery, Query, Workload
+from gatebench.queries.workload.reading import read_workload
+
+PATHS = Paths("queries", kept="results/bench/queries")
+FIXTURE = f"{PATHS.folder}/fixture"
+QUESTIONS = f"{PATHS.folder}/questions.json"
+ANSWERS = f"{PATHS.folder}/answers.jsonl"
+PROOFS = f"{PATHS.folder}/proofs.json"
+
+_BYTES_PER_STORED_ROW = 10
+# What a query with its parameters in another file is taken to have.
+_USUAL_PARAMETER_SETS = 20
+_NO_DATA = "the workload has no `tables`, so it runs only on a system with `server: external`"
+
+
+class QueriesJobs(Plan):
+    engines = ENGINES
+    paths = PATHS
+    driver = DRIVER
+    result_kind = "gatebench.queries.results:QueriesResult"
+
+    config: QueriesConfig
+
+    def __init__(self, config: QueriesConfig, seed: int) -> None:
+        self._entries = {entry.name: entry for entry in config.workloads}
+        self._workloads: dict[str, Workload] = {}
+        super().__init__(config, seed, self._entries)
+
+    def check_runnable(self) -> None:
+        if not (self.ids and self.systems):
+            raise ConfigError("config.queries: list at least one of `workloads` and of `systems`")
+        for dataset in self.ids:
+            workload = self.workload(dataset)
+            if not (workload.tables or any(s.server == "external" for s in self.systems.values())):
+                raise ConfigError(f"{workload.file}: {_NO_DATA}, and the config lists none")
+            for query in workload.queries:
+                self._named_referees(dataset, query)
+
+    @cached_property
+    def stores(self) -> Mapping[str, System]:
+        """An engine that is not listed can still be loaded, to referee."""
+        taken = {name.casefold() for name in self.systems}
+        unlisted = (name for name in ENGINES.names() if name.casefold() not in taken)
+        return self.systems | {name: System(name=name, engine=name) for name in unlisted}
+
+    def workload(self, dataset: str) -> Workload:
+        if dataset not in self._workloads:
+            entry = self._entries[dataset]
+            languages = {name: info.language for name, info in BUILT_IN.items()}
+            languages |= {s.engine: self._language(name) for name, s in self.systems.items()}
+            languages |= {name: self._language(name) for name in self.systems}
+            expect = Path(entry.expect) if entry.expect else None
+            if expect and not expect.is_file():
+                raise ConfigError(f"config.queries.workloads: {expect} does not exist")
+            self._workloads[dataset] = read_workload(Path(entry.file), languages, expect)
+        return self._workloads[dataset]
+
+    def absence(self, dataset: str, system: str) -> str | None:
+        if not self.workload(dataset).tables and self.stores[system].server != "external":
+            return _NO_DATA
+        return super().absence(dataset, system)
+
+    def asked_target(self, dataset: str, system: str) -> Target:
+        limit = {"max_call_memory_mb": self.config.max_call_memory_mb}
+        return self.target(dataset, system).model_copy(update=limit)
+
+    def source_files(self, dataset: str) -> list[str]:
+        return [str(f) for table in self.workload(dataset).tables for f in _files_in(table.file)]
+
+    def question_files(self, dataset: str) -> list[str]:
+        workload = self.workload(dataset)
+        sources = (query.parameters for query in workload.queries)
+        files = [workload.expect, *(s.file for s in sources if isinstance(s, ParameterFile))]
+        return sorted({str(part) for file in files if file for part in _files_in(file)})
+
+    def fixture_files(self, dataset: str) -> list[str]:
+        return [FIXTURE.format(dataset=dataset)]
+
+    def answer_files(self, dataset: str) -> list[str]:
+        return [file.format(dataset=dataset) for file in (ANSWERS, PROOFS)]
+
+    def table_places(self, dataset: str) -> dict[str, str]:
+        places = self.workload(dataset).places.items()
+        return {name: place for (kind, name), place in places if kind == "table"}
+
+    def fixture_order(self, dataset: str) -> FixtureOrder:
+        workload = self.workload(dataset)
+        return FixtureOrder(tables=workload.tables, graph=workload.graph)
+
+    def questions_order(self, dataset: str) -> QuestionsOrder:
+        """Without the overrides of systems, which no referee runs."""
+        workload, engines = self.workload(dataset), ENGINES.names()
+        queries = [
+            q.model_copy(
+                update={"overrides": {k: v for k, v in q.overrides.items() if k in engines}}
+            )
+            for q in workload.queries
+        ]
+        return QuestionsOrder(queries=queries, expect=workload.expect)
+
+    def proof_order(self, dataset: str) -> ProofOrder:
+        names = self.referees(dataset)
+        setup: list[object] = [self.code("gatebench.queries.proof.proving", systems=names)]
+        setup += [self.readiness_of(name).identity for name in names]
+        if not self.workload(dataset).tables:
+            # The user's data may have changed, so whatever is timed anew is proven anew.
+            setup += [self.config.model_dump(), repr(self.workload(dataset).queries)]
+        return ProofOrder(
+            **dict(self.questions_order(dataset)),
+            fixture=Path(PATHS.fixture.format(dataset=dataset)),
+            referees={
+                name: Referee(
+                    target=self.asked_target(dataset, name),
+                    language=self._language(name),
+                    load=Path(self.store_inputs(dataset, name)["load"]),
+                )
+                for name in names
+            },
+            panels={q.name: self._panel(dataset, q) for q in self.workload(dataset).queries},
+            parameter_sources=self._parameter_sources(dataset),
+            limits=self._limits,
+            query_timeout_s=self.config.query_timeout_s,
+            setup=digest(setup),
+        )
+
+    def proof_inputs(self, dataset: str) -> list[str]:
+        loaded = self.loaded_inputs(dataset, *self.referees(dataset))
+        return [QUESTIONS.format(dataset=dataset), *loaded]
+
+    def proof_state(self, dataset: str) -> list[object]:
+        return self.state(PROOFS.format(dataset=dataset))
+
+    def referees(self, dataset: str) -> list[str]:
+        """All that the proof may ask."""
+        panels = (self._panel(dataset, query) for query in self.workload(dataset).queries)
+        names = (name for panel in panels for name in panel.candidates or ())
+        return list(dict.fromkeys([*names, *self._parameter_sources(dataset)]))
+
+    def labels(self, dataset: str) -> list[str]:
+        return [query.name for query in self.workload(dataset).queries]
+
+    def cases(self, dataset: str, system: str) -> WorkloadCases:
+        answers, proofs = map(Path, self.answer_files(dataset))
+        return WorkloadCases(
+            answers=answers,
+            proofs=proofs,
+            language=self._language(system),
+            texts={q.name: self._text(q, system) for q in self.workload(dataset).queries},
+            limits=self._limits,
+        )
+
+    def subject(self, dataset: str) -> WorkloadSubject:
+        workload = self.workload(dataset)
+        return WorkloadSubject(
+            id=dataset,
+            file=str(workload.file),
+            fixture=Path(PATHS.fixture.format(dataset=dataset)),
+            proofs=Path(PROOFS.format(dataset=dataset)),
+            remarks=workload.remarks,
+        )
+
+    def gate_files(self, dataset: str) -> GateFiles:
+        proofs = {"proofs": Path(PROOFS.format(dataset=dataset))}
+        return super().gate_files(dataset).model_copy(update=proofs)
+
+    def needs(self, dataset: str) -> Needs:
+        queries = self.workload(dataset).queries
+        size = sum(Path(file).stat().st_size for file in self.source_files(dataset))
+        listed = (len(q.parameters) for q in queries if isinstance(q.parameters, list))
+        sets = max(_USUAL_PARAMETER_SETS, *listed, 0)
+        return estimate(self.config, size / _BYTES_PER_STORED_ROW, len(queries), sets)
+
+    @cached_property
+    def _limits(self) -> ReplyLimits:
+        return ReplyLimits(**{key: getattr(self.config, key) for key in ReplyLimits.model_fields})
+
+    def _language(self, name: str) -> str:
+        return ENGINES.info(self.stores[name].engine).language
+
+    def _text(self, query: Query, system: str) -> str | None:
+        return query.overrides.get(system) or self._referee_text(query, system)
+
+    def _referee_text(self, query: Query, name: str) -> str | None:
+        engine = self.stores[name].engine
+        return query.overrides.get(engine) or query.texts.get(self._language(name))
+
+    def _panel(self, dataset: str, query: Query) -> Panel:
+        if not any(self._text(query, name) for name in self.entrants(dataset)):
+            return Panel(candidates=None)
+        if (named := self._named_referees(dataset, query)) is not None:
+            absent = {name: why for name in named if (why := self.absence(dataset, name))}
+            absent |= {n: "it has no text" for n in named if not self._referee_text(query, n)}
+            return Panel(
+                candidates=[name for name in named if name not in absent],
+                quorum=len(named),
+                absences=[f"{name}: {why.rstrip('.')}" for name, why in absent.items()],
+            )
+        candidates = [name for name in self._listed(dataset) if self._referee_text(query, name)]
+        spare = (name for name in self._unlisted(dataset) if self._referee_text(query, name))
+        while len(candidates) < 2 and (name := next(spare, None)):
+            if self.absence(dataset, name) is None:
+                candidates.append(name)
+        return Panel(candidates=candidates)
+
+    def _listed(self, dataset: str) -> list[str]:
+        """One system of each engine, an untuned one if there is one."""
+        chosen: dict[str, str] = {}
+        for name in sorted(self.entrants(dataset), key=lambda n: bool(self.systems[n].settings)):
+            chosen.setdefault(self.systems[name].engine, name)
+        order = [*BUILT_IN, *chosen]
+        return [chosen[engine] for engine in sorted(chosen, key=order.index)]
+
+    def _unlisted(self, dataset: str) -> Iterator[str]:
+        """Built-in engines that no system uses, the embedded ones first."""
+        in_use = {self.systems[name].engine for name in self.entrants(dataset)}
+        for name in sorted(BUILT_IN, key=lambda name: BUILT_IN[name].server is not None):
+            if name in self.stores.keys() - self.systems.keys() - in_use:
+                yield name
+
+    def _parameter_sources(self, dataset: str) -> list[str]:
+        workload = self.workload(dataset)
+        if not any(isinstance(query.parameters, ParameterQuery) for query in workload.queries):
+            return []
+        spare = [name for name in self._unlisted(dataset) if name == "duckdb" and workload.tables]
+        return [*spare, *(name for name in self._listed(dataset) if self._language(name) == "sql")]
+
+    def _named_referees(self, dataset: str, query: Query) -> list[str] | None:
+        if (given := query.referees or self.config.referees) is None:
+            return None
+        # A system's name wins, and an engine's name stands for a listed system of that engine.
+        known = {name.casefold(): name for name in self.stores}
+        known |= {system.engine: name for name, system in reversed(self.systems.items())}
+        known |= {name.casefold(): name for name in self.systems}
+        place = (
+            self.workload(dataset).places["query", query.name]
+            if query.referees
+            else "config.queries"
+        )
+        if strange := [name for name in given if name.casefold() not in known]:
+            raise ConfigError(f"{place}: `referees`: {unknown('referee', strange[0], self.stores)}")
+        names = [known[name.casefold()] for name in given]
+        if len({self.stores[name].engine for name in names}) < len(names):
+            raise ConfigError(
+                f"{place}: `referees`: {' and '.join(given)} are one engine, which would agree "
+                "with itself. Name two engines, or just one to trust it."
+            )
+        return names
+
+
+def _files_in(path: Path) -> list[Path]:
+    """A Parquet table may be a folder, whose own time stamp misses a change to a part."""
+    return sorted(part for part in path.rglob("*") if part.is_file()) if path.is_dir() else [path]

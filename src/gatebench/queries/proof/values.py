@@ -1,0 +1,134 @@
+"""When two values are the same, whichever engine spelt them."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+from gatebench.core.errors import one_line
+from gatebench.queries.workload.model import Tolerance
+
+Number = int | float | Decimal
+
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?")
+_DIGITS = re.compile(r"-?\d+(\.\d+)?")
+_NOT_FINITE = ("NaN", "Infinity", "-Infinity")
+# A float holds no more, so an engine without decimals keeps a longer one as text.
+_FLOAT_DIGITS = 15
+_NAN, _NUMBER = object(), object()
+
+
+def moment_in(text: str) -> date | None:
+    """The date or the timestamp that `text` spells in ISO 8601, if any."""
+    if found := _ISO.fullmatch(text):
+        with suppress(ValueError, OverflowError):
+            return in_utc(datetime.fromisoformat(text)) if found[1] else date.fromisoformat(text)
+    return None
+
+
+def in_utc(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def key_of(value: Any, numbers: list[Number] | None = None) -> Any:
+    """Hashable, and equal for equal values. A boolean is 0 or 1, and a date is its midnight.
+
+    If `numbers` is given, each finite number goes there, and the key only shows its place.
+    """
+    if isinstance(value, int | float | Decimal):
+        if value != value:
+            return _NAN
+        if numbers is None or math.isinf(value):
+            return value
+        numbers.append(value)
+        return _NUMBER
+    if isinstance(value, str):
+        value = moment_in(value) or value
+    if isinstance(value, date):
+        return in_utc(value) if isinstance(value, datetime) else datetime.combine(value, time())
+    if isinstance(value, list | tuple):
+        return tuple(key_of(each, numbers) for each in value)
+    if isinstance(value, Mapping):
+        return frozenset((name, key_of(value[name], numbers)) for name in sorted(value))
+    return value
+
+
+def are_close(a: Number, b: Number, tolerance: Tolerance) -> bool:
+    if a == b or not (isinstance(a, float) or isinstance(b, float)):
+        return a == b
+    if (isinstance(a, int) or isinstance(b, int)) and a % 1 == b % 1 == 0:
+        return False  # Such as an id that lost its last digits on the way through a float.
+    return math.isclose(a, b, rel_tol=tolerance.relative, abs_tol=tolerance.absolute)
+
+
+def classes_in(values: Iterable[Any]) -> set[type]:
+    """Of the values, and of all that they hold."""
+    found: set[type] = set()
+    for value in values:
+        found.add(type(value))
+        if isinstance(value, list | dict):
+            found |= classes_in(value.values() if isinstance(value, dict) else value)
+    return found
+
+
+def read_like(values: list[Any], other: set[type]) -> list[Any]:
+    """An engine spells as text what it has no type for. `other` is what the other side holds."""
+    if other & {list, dict}:
+        values = [_from_json(value) if isinstance(value, str) else value for value in values]
+    if other & {float, Decimal}:
+        values = [leaves(value, lambda leaf: _as_number(leaf, other)) for value in values]
+    return values
+
+
+def leaves(value: Any, convert: Callable[[Any], Any]) -> Any:
+    if isinstance(value, list):
+        return [leaves(each, convert) for each in value]
+    if isinstance(value, dict):
+        return {name: leaves(each, convert) for name, each in value.items()}
+    return convert(value)
+
+
+def exact_number(digits: str) -> float | Decimal:
+    """For JSON: a float, unless that would lose digits."""
+    number = float(digits)
+    fits = len(digits) <= _FLOAT_DIGITS or Decimal(repr(number)) == Decimal(digits)
+    return number if fits else Decimal(digits)
+
+
+def shown(value: Any) -> str:
+    """For a message. Null, 0 and '' look as different as they are."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, list | tuple):
+        inner = ", ".join(map(shown, value[:20])) + ", …" * (len(value) > 20)
+        return f"[{inner}]" if isinstance(value, list) else f"({inner})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {shown(each)}" for name, each in value.items()) + "}"
+    if isinstance(value, str):
+        # Reports fold runs of spaces, and one of them may be the whole difference.
+        return one_line(re.sub(r"(?<= ) ", r"\\x20", repr(value)), 120)
+    return str(value)
+
+
+def shown_parameters(parameters: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {shown(value)}" for name, value in parameters.items())
+
+
+def _from_json(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text, parse_float=exact_number), list | dict):
+            return value
+    return text
+
+
+def _as_number(value: Any, other: set[type]) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value in _NOT_FINITE:
+        return float(value)
+    is_decimal = Decimal in other or len(value) > _FLOAT_DIGITS
+    return Decimal(value) if is_decimal and _DIGITS.fullmatch(value) else value

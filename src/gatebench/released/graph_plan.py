@@ -1,0 +1,111 @@
+"""`graph.plan` and `graph.paths`, for the rules that `gatebench init` used to copy."""
+
+from typing import Any
+
+from gatebench.config.graph import GraphConfig
+from gatebench.graph import jobs
+from gatebench.graph.engines.registry import ENGINES
+from gatebench.measure.orders import SystemOrder
+from gatebench.measure.systems.registry import Readiness
+from gatebench.released import MOVED
+
+Order = dict[str, Any]
+
+_PATHS = jobs.PATHS
+FIXTURE, ORACLE, STORE, LOAD = _PATHS.fixture, jobs.ORACLE, _PATHS.store, _PATHS.load
+GATE, MEASURE, RESULT, KEPT = _PATHS.gate, _PATHS.measure, _PATHS.result, _PATHS.kept
+DUEL, CLIENTS, RECOVERY, COMPARISON = (
+    _PATHS.duel,
+    _PATHS.clients,
+    _PATHS.recovery,
+    _PATHS.comparison,
+)
+
+readiness = ENGINES.readiness
+
+
+class GraphPlan:
+    """Its orders are plain mappings, in the shape that those rules' scripts take."""
+
+    def __init__(self, config: GraphConfig, seed: int) -> None:
+        self._jobs = jobs.GraphJobs(config, seed)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._jobs, name)
+
+    @property
+    def readiness(self) -> dict[str, Readiness]:
+        return {name: self._jobs.readiness_of(name) for name in self._jobs.systems}
+
+    @property
+    def present(self) -> list[str]:
+        return self._jobs.entrants("")
+
+    def code(self, stage: str, *systems: str) -> str:
+        return self._jobs.code(f"gatebench.{MOVED[f'graph.{stage}'][0]}", systems=systems)
+
+    def fixture_order(self, dataset: str) -> Order:
+        return self._jobs.fixture_order(dataset).model_dump(exclude_defaults=True)
+
+    def oracle_order(self, dataset: str) -> Order:
+        return self._jobs.oracle_order(dataset).model_dump()
+
+    def load_order(self, dataset: str, system: str) -> Order:
+        target = self._jobs.target(dataset, system).model_dump(mode="json")
+        return {"target": target, **self._staleness(LOAD, dataset, system)}
+
+    def gate_order(self, dataset: str, system: str) -> Order:
+        return self._flat(self._jobs.gate_order(dataset, system), GATE, dataset)
+
+    def measure_order(self, dataset: str, system: str) -> Order:
+        return self._flat(self._jobs.measure_order(dataset, system), MEASURE, dataset)
+
+    def clients_order(self, dataset: str, system: str) -> Order:
+        return self._flat(self._jobs.clients_order(dataset, system), CLIENTS, dataset)
+
+    def recovery_order(self, dataset: str, system: str) -> Order:
+        return self._flat(self._jobs.recovery_order(dataset, system), RECOVERY, dataset)
+
+    def duel_order(self, dataset: str, duel: str) -> Order:
+        order = self._jobs.duel_order(dataset, duel)
+        sides = [self.gate_order(dataset, name) for name in self._jobs.sides(duel)]
+        return {
+            **{key: sides[0][key] for key in ("oracle", "queries", "query_timeout_s")},
+            **order.model_dump(mode="json", exclude={"sides"}),
+            "targets": [side["target"] for side in sides],
+            "gates": [side["gate"] for side in sides],
+            "failures": self._jobs.state(DUEL.format(dataset=dataset, duel=duel))[0],
+        }
+
+    def result_order(self, dataset: str) -> Order:
+        order = self._jobs.result_order(dataset).model_dump(mode="json")
+        subject: Order = order.pop("subject")
+        return order | subject
+
+    def comparison_order(self, dataset: str) -> Order:
+        order = self._jobs.comparison_order(dataset).model_dump(mode="json", exclude={"systems"})
+        systems = {name: self.measure_order(dataset, name) for name in self.present}
+        source = self.result_order(dataset)
+        return {
+            **order,
+            **{key: source[key] for key in ("oracle", "queries", "kept")},
+            "source": source,
+            "targets": {name: each["target"] for name, each in systems.items()},
+            "gates": {name: each["gate"] for name, each in systems.items()},
+            "query_timeout_s": source["method"]["query_timeout_s"],
+            "sampling": {k: v for k, v in source["method"].items() if k != "query_timeout_s"},
+            "failures": self._jobs.comparison_state(dataset)[0],
+        }
+
+    def _flat(self, order: SystemOrder, receipt: str, dataset: str) -> Order:
+        flat, name = order.model_dump(mode="json"), order.target.system.name
+        cases = flat.pop("cases")
+        flat["target"]["system"]["queries"] = {"reach": cases["own_reach"]}
+        asked = {"oracle": cases["oracle"], "queries": cases["queries"]}
+        return flat | asked | self._staleness(receipt, dataset, name)
+
+    def _staleness(self, receipt: str, dataset: str, system: str) -> Order:
+        failures, identity = self._jobs.state(
+            receipt.format(dataset=dataset, system=system), system
+        )
+        return {"identity": identity, "failures": failures}

@@ -1,0 +1,1 @@
+"""The view model that every suite of the measurement core shares."""

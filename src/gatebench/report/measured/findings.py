@@ -1,0 +1,124 @@
+"""A suite's verdict and findings, as sentences computed from the results."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gatebench.measure.history.archive import DISPUTES
+from gatebench.measure.history.result_file import SystemFailed
+from gatebench.measure.outcomes import Failure, Measured, Void, status
+from gatebench.measure.winners import Ranking
+from gatebench.report.formats import listing, plural, ratio
+from gatebench.report.measured.dataset import DatasetView
+from gatebench.report.measured.studies import recovery_sentence
+
+_BUSY_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    headline: str
+    detail: str
+    # Each wrong answer, each query without a proof, and each system that failed as a whole.
+    problems: list[str]
+
+
+def verdict(
+    datasets: Sequence[DatasetView], noun: str = "dataset", proof: str = "the oracle"
+) -> Verdict:
+    outcomes = [outcome for dataset in datasets for _, _, outcome in dataset.result.cells()]
+    timed = sum(isinstance(outcome, Measured) for outcome in outcomes)
+    blanks = Counter(status(outcome) for outcome in outcomes if isinstance(outcome, Failure))
+    voids = [(n, o.void) for d in datasets for n, _, o in d.result.cells() if isinstance(o, Void)]
+    wrong = {name for name, reason in voids if reason not in DISPUTES}
+    # Only gatebench records an adapter, and only its own timings are known to have met an oracle.
+    gated = [(d.id, row) for d in datasets for row in d.rows if row.timings and row.system.adapter]
+    proven = sum(len(row.timings) for _, row in gated)
+
+    detail = ""
+    if proven:
+        systems, places = {row.name for _, row in gated}, {place for place, _ in gated}
+        detail = (
+            f"{plural(proven, 'timing')} from {plural(len(systems), 'system')} on "
+            f"{plural(len(places), noun)} matched {proof}, in the gate and in every "
+            "timed call. "
+        )
+    if timed > proven:
+        detail += (
+            f"{plural(timed - proven, 'timing')} came from another harness, and had only that "
+            "harness's checks. "
+        )
+    if blanks:
+        kinds = ", ".join(f"{number} {kind}" for kind, number in blanks.items())
+        detail += f"Cells without a time: {kinds}."
+    if wrong:
+        headline = f"Gate failed: {listing(sorted(wrong))} gave a wrong answer."
+    elif voids:
+        headline = "Gate failed: the systems' answers disagree."
+    elif unproven := [label for d in datasets for label in d.result.unproven()]:
+        headline = f"Gate incomplete: no answer is proven for {listing(unproven)}."
+    elif proven:
+        headline = "Gate passed: no wrong answer."
+    else:
+        headline = "No wrong answer is recorded." if timed else "Nothing was timed."
+    problems = [problem for dataset in datasets for problem in _problems(dataset)]
+    return Verdict(
+        bool(timed) and not voids and not any(d.result.unproven() for d in datasets),
+        headline,
+        detail.strip(),
+        problems,
+    )
+
+
+def findings(dataset: DatasetView) -> list[str]:
+    """One sentence for each set of queries that has the same leaders, and one for each study."""
+    groups: dict[tuple[tuple[str, ...], bool], dict[str, Ranking]] = {}
+    for label, ranking in dataset.rankings.items():
+        alone = len(ranking.leaders) == 1 and ranking.runner_up is None
+        groups.setdefault((tuple(sorted(ranking.leaders)), alone), {})[label] = ranking
+    sentences = _busy_warning(dataset)
+    for (leaders, alone), rankings in groups.items():
+        queries = listing(list(rankings))
+        if alone:
+            sentences.append(f"Only {leaders[0]} has a time at {queries}.")
+        elif len(leaders) > 1:
+            sentences.append(
+                f"No winner at {queries}: {listing(list(leaders))} are within the noise."
+            )
+        else:
+            leads = [
+                f"{k} ({ratio(r.lead or 1)} faster than {r.runner_up})" for k, r in rankings.items()
+            ]
+            sentences.append(f"{leaders[0]} is fastest at {listing(leads)}.")
+    sentences += [duel.sentence for duel in dataset.duels]
+    return sentences + list(map(recovery_sentence, dataset.recoveries))
+
+
+def _busy_warning(dataset: DatasetView) -> list[str]:
+    shares = {row.name: row.system.busy_share or 0 for row in dataset.rows if row.timings}
+    if not (busy := [name for name, share in shares.items() if share >= _BUSY_SHARE]):
+        return []
+    return [
+        f"The machine was busy: other work used up to {max(shares.values()):.0%} of its cores when "
+        f"the timing of {listing(busy)} began. Measure again before you quote these times."
+    ]
+
+
+def _problems(dataset: DatasetView) -> list[str]:
+    voided: dict[tuple[str, str], list[str]] = {}
+    for name, label, outcome in dataset.result.cells():
+        if isinstance(outcome, Void):
+            voided.setdefault((name, outcome.void), []).append(label)
+    return (
+        [
+            f"{name} on {dataset.id}, {listing(labels)}: {reason}."
+            for (name, reason), labels in voided.items()
+        ]
+        + [f"{k} on {dataset.id}: {why}" for k, why in dataset.result.unproven().items()]
+        + [
+            f"{name} on {dataset.id} did not run: {system.error}"
+            for name, system in dataset.result.systems.items()
+            if isinstance(system, SystemFailed)
+        ]
+    )

@@ -1,0 +1,92 @@
+"""The view model of one suite's results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gatebench.measure.history.result_file import SystemResult
+from gatebench.measure.orders import Skipped
+from gatebench.measure.receipts import Statements
+from gatebench.measure.winners import NOISE_RATIO
+from gatebench.report.formats import listing
+from gatebench.report.measured.dataset import DatasetView
+from gatebench.report.measured.findings import Verdict, findings
+
+_MACHINE_KEYS = ("host", "cpu", "cores", "memory_gb", "os", "python", "gatebench", "commit")
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    title: str
+    # The dataset that it belongs to. None if it spans a sweep.
+    dataset: str | None
+    spec: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class QueryView:
+    title: str
+    statements: Statements
+
+
+@dataclass(frozen=True)
+class SystemView:
+    name: str
+    system: SystemResult
+    queries: list[QueryView]
+
+
+@dataclass(frozen=True)
+class SuiteView:
+    verdict: Verdict
+    # By dataset id.
+    findings: dict[str, list[str]]
+    # Each notice, and the systems that it is about.
+    skipped: dict[str, list[str]]
+    datasets: list[DatasetView]
+    charts: list[Chart]
+    systems: list[SystemView]
+    machines: list[dict[str, object]]
+    noise_percent: int = round((NOISE_RATIO - 1) * 100)
+
+
+def suite_view(datasets: list[DatasetView], verdict: Verdict, charts: Sequence[Chart]) -> SuiteView:
+    skipped: dict[str, list[str]] = {}
+    machines: list[dict[str, object]] = []
+    for dataset in datasets:
+        for name, system in dataset.result.systems.items():
+            if isinstance(system, Skipped) and name not in skipped.setdefault(system.skipped, []):
+                skipped[system.skipped].append(name)
+        environment = dataset.result.environment
+        machine = {key: environment[key] for key in _MACHINE_KEYS if environment.get(key)}
+        if machine not in machines:
+            machines.append(machine)
+    return SuiteView(
+        verdict=verdict,
+        findings={dataset.id: findings(dataset) for dataset in datasets},
+        skipped=skipped,
+        datasets=datasets,
+        charts=list(charts),
+        systems=_systems(datasets),
+        machines=machines,
+    )
+
+
+def _systems(datasets: list[DatasetView]) -> list[SystemView]:
+    views = []
+    for name in dict.fromkeys(row.name for dataset in datasets for row in dataset.rows):
+        runs = {d.id: d.result.ran[name] for d in datasets if name in d.result.ran}
+        # A statement may be sized to its data. Each distinct one is shown once.
+        uses: dict[tuple[str, Statements], list[str]] = {}
+        for dataset, system in runs.items():
+            for label, statements in system.statements.items():
+                uses.setdefault((label, statements), []).append(dataset)
+        labels = [label for label, _ in uses]
+        queries = [
+            QueryView(label if labels.count(label) == 1 else f"{label} on {listing(where)}", text)
+            for (label, text), where in uses.items()
+        ]
+        described = max(runs.values(), key=lambda system: system.loading is not None)
+        views.append(SystemView(name, described, queries))
+    return views

@@ -1,0 +1,93 @@
+"""Medians across the kept runs of one dataset."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gatebench.measure.history.archive import Run
+from gatebench.measure.outcomes import Measured, Void
+from gatebench.report.graph_charts import median_layers
+from gatebench.report.measured.dataset import CellView
+
+SHOWN_RUNS = 40
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One cell in one run. Runs are numbered from the oldest, which is 1."""
+
+    number: int
+    run: Run
+    system: str
+    label: str
+    cell: CellView
+
+
+def latest_runs(history: Sequence[Run]) -> list[tuple[int, Run]]:
+    return list(enumerate(history, 1))[-SHOWN_RUNS:]
+
+
+def entries(history: Sequence[Run]) -> Iterator[Entry]:
+    """A result repeats what was not timed again. Each measurement counts once."""
+    seen = set()
+    for number, run in latest_runs(history):
+        for name, label, outcome in run.result.cells():
+            own = outcome.measured_at if isinstance(outcome, Measured) else None
+            moment = own or run.result.ran[name].measured_at
+            measurement = name, label, moment, outcome.model_dump_json()
+            if measurement[2] is None or measurement not in seen:
+                seen.add(measurement)
+                yield Entry(number, run, name, label, CellView.of(outcome))
+
+
+def voided(run: Run) -> list[str]:
+    return sorted({name for name, _, outcome in run.result.cells() if isinstance(outcome, Void)})
+
+
+def history_spec(
+    found: Sequence[Entry], systems: Sequence[str], labels: Sequence[str]
+) -> dict[str, Any] | None:
+    """A panel for each query. None unless some cell has a time in two runs."""
+    timed = [(entry.system, entry.label) for entry in found if entry.cell.timing]
+    if len(set(timed)) == len(timed):
+        return None
+    shown = [name for name in systems if any(name == system for system, _ in timed)]
+    legend = {"values": shown, "title": None}
+    by_system = {
+        "field": "system",
+        "type": "nominal",
+        "legend": legend,
+        "scale": {"domain": systems},
+    }
+    panel = {
+        "width": 150,
+        "height": 190,
+        "encoding": {
+            "x": {
+                "field": "run",
+                "type": "ordinal",
+                "axis": {"labelAngle": 0, "labelOverlap": True},
+            },
+            "color": by_system,
+        },
+        # The line breaks at a run whose cell has no time.
+        "layer": median_layers(by_system, point_size=45, invalid="break-paths-show-domains"),
+    }
+    data = {"data": {"values": [_point(entry) for entry in found]}}
+    if len({entry.label for entry in found}) == 1:
+        return data | panel
+    return data | {"facet": {"field": "query", "title": None, "sort": labels}, "spec": panel}
+
+
+def _point(entry: Entry) -> dict[str, object]:
+    timing = entry.cell.timing
+    low, high = (timing and timing.ci95_ms) or (None, None)
+    return {
+        "system": entry.system,
+        "query": entry.label,
+        "run": entry.number,
+        "date": f"{entry.run.result.timed_at(entry.system, entry.label):%Y-%m-%d %H:%M}",
+        "median": timing and timing.median_ms,
+        "low": low,
+        "high": high,
+    }
