@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from gatebench.config.measuring import PAIRED_MARGIN
 from gatebench.core.files import read_json
 from gatebench.core.frames import write_csv
+from gatebench.core.machine import utc_now
 from gatebench.measure.winners import judge
 from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import (
@@ -132,7 +133,7 @@ def _metadata(order: Order, receipt: Receipt, kept: Path) -> Metadata:
 
 
 def _new_folder(runs: Path) -> Path:
-    now = datetime.now(UTC)
+    now = datetime.fromisoformat(utc_now())
     names = (runs / f"{now + timedelta(seconds=delay):%Y%m%dT%H%M%SZ}" for delay in count())
     return next(name for name in names if not name.exists())
 
