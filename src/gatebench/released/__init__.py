@@ -48,7 +48,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "graph.studies.records": ("measure.studies.records", "released.graph_studies"),
     "graph.studies.recovery": ("released.graph_studies", "measure.studies.recovery"),
     "graph.target": ("released.graph_target",),
-    "graph.timing": ("measure.clock.loops",),
+    "graph.timing": ("measure.systems.loops",),
     "graph.yardstick": ("measure.clock.yardstick",),
     "report.graph_dataset": ("report.measured.dataset",),
     "report.graph_findings": ("report.measured.findings",),

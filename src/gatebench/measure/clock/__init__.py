@@ -1,1 +1,1 @@
-"""Timing: the loops, a statement's samples, and blocks of them."""
+"""Timing: a statement's samples, blocks of them, and the machine's pace meanwhile."""

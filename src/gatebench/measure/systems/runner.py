@@ -9,10 +9,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from gatebench.core.errors import GatebenchError, one_line
 from gatebench.core.worker import pulse, since_pulse
 from gatebench.measure.adapter import Adapter, Call, Site
-from gatebench.measure.clock import loops
 from gatebench.measure.contestant import REPEATED, Timed
 from gatebench.measure.outcomes import Crashed, Errored, Failure, Timeout
 from gatebench.measure.receipts import Description, Integrity, Statements
+from gatebench.measure.systems import loops
 from gatebench.measure.systems.driver import Driver
 from gatebench.measure.systems.target import Target
 

@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from gatebench.config.tables import ArmConfig, Mode
-from gatebench.measure.clock.loops import Samples, time_rounds
 from gatebench.measure.contestant import Timed
+from gatebench.measure.systems.loops import Samples, time_rounds
 from gatebench.tables.access import Access
 from gatebench.tables.interfaces import open_arm
 from gatebench.tables.interfaces.arm import Arm, ConnectedArm, Reply
