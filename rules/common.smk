@@ -15,7 +15,7 @@ from gatebench.config import parse_config
 from gatebench.config.yaml_traps import refuse_yaml_traps
 from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import PACKAGE, code_fingerprint, files_fingerprint
-from gatebench.core.lifeline import announce_forced, announce_pipeline, release_dead_locks
+from gatebench.core.lifeline import announce_pipeline, release_dead_locks
 from gatebench.core.record import Record
 from gatebench.core.workflow import make_python_safe_for_the_shell
 
@@ -117,15 +117,18 @@ def gate_inputs(wildcards):
     ]
 
 
-def is_forced(suite):
-    """Whether the user asked to run again what this suite has run already."""
-    asked = workflow.dag_settings
-    if asked is None:
-        return False
-    own = (f"{suite}_", f"results/{suite}/")
-    return (
-        asked.forceall or asked.forcetargets or any(str(x).startswith(own) for x in asked.forcerun)
-    )
+def forced(suite):
+    """For `params`: whether the user asked to run again what this suite has run already.
+
+    Snakemake does not track a value that takes `input`, so a forced run leaves nothing stale.
+    """
+
+    def is_forced(wildcards, input):
+        asked, own = workflow.dag_settings, (f"{suite}_", f"results/{suite}/")
+        named = any(str(each).startswith(own) for each in asked.forcerun)
+        return asked.forceall or asked.forcetargets or named
+
+    return is_forced
 
 
 def loaded_snapshot(name):
@@ -183,4 +186,3 @@ make_python_safe_for_the_shell()
 announce_pipeline()
 if workflow.is_main_process:
     release_dead_locks(Path(".snakemake"))
-    announce_forced(is_forced("queries"))

@@ -50,6 +50,7 @@ for suite, plan in PLANS.items():
             order=by_job(plan.gate_order),
             state=engine_state(plan, plan.paths.gate),
             code=asking_code(plan, "stages.gate"),
+            forced=forced(suite),
         script:
             "../scripts/measure_gate.py"
 
@@ -76,6 +77,7 @@ for suite, plan in PLANS.items():
             order=by_job(plan.measure_order),
             state=engine_state(plan, plan.paths.measure),
             code=asking_code(plan, "stages.measure"),
+            forced=forced(suite),
         script:
             "../scripts/measure_time.py"
 

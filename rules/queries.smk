@@ -68,5 +68,6 @@ rule queries_prove:
     params:
         order=by_job(QUERIES.proof_order),
         state=by_job(QUERIES.proof_state),
+        forced=forced("queries"),
     script:
         "../scripts/queries_prove.py"

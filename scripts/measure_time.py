@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING
 from gatebench.core.job import logged
 from gatebench.measure.orders import MeasureOrder
 from gatebench.measure.stages.measure import run_measure
+from gatebench.measure.stages.shelf import clear_shelf
 
 if TYPE_CHECKING:
     from snakemake.iocontainers import snakemake
 
 with logged(snakemake.log[0]):
+    if snakemake.params.forced:
+        clear_shelf(Path(snakemake.output[0]))
     run_measure(MeasureOrder(**snakemake.params.order), Path(snakemake.output[0]))

@@ -9,16 +9,10 @@ from pathlib import Path
 import psutil
 
 _PIPELINE_VARIABLE = "GATEBENCH_PIPELINE_PID"
-# Set for the jobs of a run that the user forced, which must then reuse nothing.
-FORCED_VARIABLE = "GATEBENCH_FORCED"
 
 
 def announce_pipeline() -> None:
     os.environ[_PIPELINE_VARIABLE] = str(os.getpid())
-
-
-def announce_forced(forced: bool) -> None:
-    os.environ[FORCED_VARIABLE] = "1" if forced else ""
 
 
 def end_with_pipeline() -> None:

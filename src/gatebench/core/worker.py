@@ -3,6 +3,7 @@
 import gc
 import mmap
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -184,7 +185,8 @@ def _serve() -> None:
     try:
         sys.path[:] = channel.recv()
         while True:
-            channel.send(_answer(channel.recv(), hosted))
+            # The newest protocol copies a large reply's buffers less often.
+            channel.send_bytes(pickle.dumps(_answer(channel.recv(), hosted), pickle.HIGHEST_PROTOCOL))
     except (EOFError, ConnectionError):
         os._exit(1)
 

@@ -15,7 +15,7 @@ from gatebench.measure.outcomes import Failed, Outcome, Void
 from gatebench.measure.receipts import GateReceipt, MeasureReceipt
 from gatebench.measure.regression.comparison import Cell, Comparisons, compare
 from gatebench.measure.stages.result import write_result
-from gatebench.measure.stages.shelf import shelf_file
+from gatebench.measure.stages.shelf import clear_shelf
 from gatebench.measure.systems.session import open_session
 
 logger = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def _with_voids(order: RecheckOrder, current: Result, again: dict[Cell, Outcome]
         receipt = MeasureReceipt.read(entrant.measure)
         amended = {"cells": receipt.cells | {label: void}, "cold_connection_ms": None}
         receipt.model_copy(update=amended).write(entrant.measure)
-        shelf_file(entrant.measure).unlink(missing_ok=True)
+        clear_shelf(entrant.measure)
     return write_result(order.source, order.result)
 
 

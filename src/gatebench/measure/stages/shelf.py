@@ -1,13 +1,11 @@
 """What a job keeps beside its outputs, so that its next run repeats only the cases that changed."""
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from gatebench.core.files import read_json, write_json
 from gatebench.core.fingerprint import digest
-from gatebench.core.lifeline import FORCED_VARIABLE
 from gatebench.core.machine import describe_hardware
 from gatebench.core.record import Record
 from gatebench.measure.cases import Case
@@ -26,7 +24,7 @@ class Shelf(Generic[Kept]):
         self.record: Kept | None = None
         # The labels for which `record` still holds.
         self.unchanged: set[str] = set()
-        if identities and self.file.exists() and not os.environ.get(FORCED_VARIABLE):
+        if identities and self.file.exists():
             stored = read_json(self.file)
             self.unchanged = {k for k, v in stored["identities"].items() if identities.get(k) == v}
             self.record = kind.model_validate(stored["record"]) if self.unchanged else None
@@ -42,6 +40,10 @@ class Shelf(Generic[Kept]):
 
 def shelf_file(output: Path) -> Path:
     return output.with_name(f"{output.stem}.shelf.json")
+
+
+def clear_shelf(output: Path) -> None:
+    shelf_file(output).unlink(missing_ok=True)
 
 
 def identities_of(order: GateOrder | MeasureOrder, cases: Iterable[Case]) -> dict[str, str]:

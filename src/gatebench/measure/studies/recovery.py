@@ -86,6 +86,7 @@ def _kill_and_watch(
 
     problems = [problem] if first_right_s is None else []
     try:
+        watcher.connect()  # It asked on connections that the session does not know of.
         integrity = watcher.inspect().problems
         survived: bool | None = not integrity
     except Failed as failed:

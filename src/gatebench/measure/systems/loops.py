@@ -15,6 +15,9 @@ from gatebench.measure.contestant import REPEATED
 _BLOCK_S = 0.05
 _BLOCK_SAMPLES = 200
 
+# A call's deadline may count from this long before it, which spares quick calls a clock reading.
+_PULSE_NS = 1_000_000
+
 # Times have settled when a window of calls is no more than 5% faster than the one before.
 _WINDOW_S = 0.01
 _WINDOW_CALLS = 5
@@ -44,11 +47,14 @@ class Samples:
 
 
 def time_rounds(calls: Sequence[Callable[[], Any]], rounds: int, samples: Samples) -> None:
-    record_time, note = samples.nanoseconds.append, samples.note
+    record_time, note, next_pulse = samples.nanoseconds.append, samples.note, 0
+    turns, ended = list(enumerate(calls)), perf_counter_ns()
     gc.disable()  # A collection would be charged to whichever call it interrupts.
     try:
-        for position, call in [*enumerate(calls)] * rounds:
-            pulse()
+        for position, call in turns * rounds:
+            if ended >= next_pulse:
+                pulse()
+                next_pulse = ended + _PULSE_NS
             started = perf_counter_ns()
             rows = call()
             ended = perf_counter_ns()

@@ -55,9 +55,9 @@ class RightRows:
             said = "the right rows in another order"
             return f"returned {said} ({mismatch.between('expected', 'got')})"
         if self.rows.count != reply.count:
-            said = f"{reply.count:,} rows where {self.rows.count:,} are right"
+            said = _instead(reply.count, "row", self.rows.count)
         elif len(self.rows.columns) != len(reply.columns):
-            said = f"{len(reply.columns)} columns where {len(self.rows.columns)} are right"
+            said = _instead(len(reply.columns), "column", len(self.rows.columns))
         else:
             said = "the right number of rows, with other values"
         return f"returned {said} ({mismatch.between('missing', 'unexpected')})"
@@ -125,6 +125,10 @@ class RightRows:
                 left.remove(row)
                 right.remove(partner)
         return left, right
+
+
+def _instead(got: int, noun: str, right: int) -> str:
+    return f"{got:,} {noun}{'s' * (got != 1)} where {right:,} {'is' if right == 1 else 'are'} right"
 
 
 def _keyed(ours: list[list[Any]], theirs: list[list[Any]]) -> tuple[list[_Row], list[_Row]]:

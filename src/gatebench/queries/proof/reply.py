@@ -22,6 +22,9 @@ _ARROW_TYPES = {
 }
 # The classes of value that a reply holds, besides lists and dicts of them.
 SCALARS = frozenset({NoneType, *_ARROW_TYPES})
+# Arrow takes no other value for these. It would take 1.5 for the integer 1, or a time for its date.
+_TAKEN_STRICTLY = (bool, float, str)
+_ROWS_SAMPLED = 1000
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,10 @@ class Reply:
     ) -> Self:
         """`plain` turns any other value into one of SCALARS, or a list or dict of them."""
         width = len(rows[0]) if len(rows) else len(names)
-        columns = [column_of(list(map(itemgetter(i), rows)), plain) for i in range(width)]
+        columns = len(rows) > _ROWS_SAMPLED and _in_one_pass(rows)
+        columns = columns or [
+            column_of(list(map(itemgetter(i), rows)), plain) for i in range(width)
+        ]
         return cls(columns, len(rows), names)
 
     def __len__(self) -> int:
@@ -53,6 +59,24 @@ class Reply:
 
     def rows(self) -> list[tuple[Any, ...]]:
         return list(zip(*self.values(), strict=True))
+
+
+def _in_one_pass(rows: Sequence[Sequence[Any]]) -> list[pa.Array] | None:
+    """Twice as quick as going by column, where the first rows show each column's class."""
+    fields = []
+    for place, sample in enumerate(zip(*rows[:_ROWS_SAMPLED], strict=True)):
+        classes = set(map(type, sample)) - {NoneType}
+        if len(classes) != 1 or _ARROW_TYPES.get(kind := classes.pop()) is None:
+            return None
+        if kind not in _TAKEN_STRICTLY and not {kind, NoneType}.issuperset(
+            map(type, map(itemgetter(place), rows))
+        ):
+            return None
+        fields.append((str(place), _ARROW_TYPES[kind]))
+    try:
+        return list(pa.array(rows, pa.struct(fields)).flatten())
+    except (OverflowError, TypeError, ValueError):
+        return None
 
 
 def column_of(values: list[Any], plain: Callable[[Any], Any]) -> Any:

@@ -11,6 +11,11 @@ from gatebench.queries.workload.document import Document, Steps, read_text
 from gatebench.queries.workload.keys import TextFile
 from gatebench.queries.workload.tokens import Token, tokens_of
 
+# A program that writes YAML may fold a line in the middle of a comment that hides nothing.
+_CODE = re.compile(
+    r"\b(AND|OR|FROM|(?i:select|where|join|limit|having|return|match|(order|group) by))\b"
+)
+
 
 @dataclass(frozen=True)
 class Written:
@@ -95,8 +100,8 @@ def _inline(document: Document, steps: Steps, text: str, language: str) -> Writt
         starts = [*(token.start for token in written.tokens), len(text)]
         between = "\n".join(text[end:start] for end, start in zip(ends, starts, strict=True))
         between = re.sub(r"(?s)/\*.*?\*/", "", between)
-        for comment in map(_letters, re.findall(r"(?:--|//).*", between)):
-            if not any(comment in _letters(each) for each in source):
+        for comment in filter(_CODE.search, re.findall(r"(?:--|//).*", between)):
+            if not any(_letters(comment) in _letters(each) for each in source):
                 raise written.error(
                     None,
                     "YAML joins these lines into one, so the comment hides what follows it. "

@@ -1,0 +1,38 @@
+"""Real engines, each with one fault planted. Worker processes import them from here."""
+
+from gatebench.queries.engines.sqlite import Sqlite
+
+
+class WrongOnceWhenTimed(Sqlite):
+    """Its second timed call for person 2 has the right number of rows, and one wrong value."""
+
+    calls = 0
+
+    def bind(self, statement, parameters):
+        call = super().bind(statement, parameters)
+
+        def once_stale():
+            self.calls += 1
+            return [("Stale",)] if self.calls == 2 else call()
+
+        return once_stale if parameters.get("person") == 2 else call
+
+
+class ReusesItsList(Sqlite):
+    """It answers in one list, which it fills anew. From the second call on, wrongly."""
+
+    def bind(self, statement, parameters):
+        call, rows = super().bind(statement, parameters), []
+
+        def refilled():
+            rows[:] = [("Stale",)] if rows else call()
+            return rows
+
+        return refilled if parameters else call
+
+
+class DropsNulls(Sqlite):
+    def load(self, folder):
+        super().load(folder)
+        with self.db:
+            self.db.execute("UPDATE Item SET note = '' WHERE note IS NULL")
