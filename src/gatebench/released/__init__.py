@@ -13,7 +13,7 @@ _READERS = ("columns", "comments", "edge_list", "graph_file", "layout", "parquet
 # Each released module that has gone, and where its names are looked up now, in order.
 MOVED: dict[str, tuple[str, ...]] = {
     "graph.fixture": ("graph.dataset.fixture",),
-    "graph.gate": ("released.graph_stages", "graph.workload.cases"),
+    "graph.gate": ("released.graph_stages", "graph.workload.cases", "measure.gate"),
     "graph.generators": ("graph.dataset.generators",),
     "graph.host": ("released.graph_host", "measure.systems.runner"),
     "graph.kept": ("released.graph_results", "measure.history.archive"),

@@ -1,11 +1,14 @@
 """`graph.plan` and `graph.paths`, for the rules that `gatebench init` used to copy."""
 
+import inspect
 from typing import Any
 
 from gatebench.config.graph import GraphConfig
+from gatebench.core.errors import ConfigError
 from gatebench.graph import jobs
 from gatebench.graph.engines.registry import ENGINES
 from gatebench.measure.orders import SystemOrder
+from gatebench.measure.resources import Needs
 from gatebench.measure.systems.registry import Readiness
 from gatebench.released import MOVED
 
@@ -28,10 +31,11 @@ class GraphPlan:
     """Its orders are plain mappings, in the shape that those rules' scripts take."""
 
     def __init__(self, config: GraphConfig, seed: int) -> None:
+        _refuse_a_suite_without_rules()
         self._jobs = jobs.GraphJobs(config, seed)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._jobs, name)
+        self.config, self.seed = config, seed
+        self.datasets, self.duels = self._jobs.datasets, self._jobs.duels
+        self.systems = {system.name: system for system in config.systems}
 
     @property
     def readiness(self) -> dict[str, Readiness]:
@@ -40,6 +44,33 @@ class GraphPlan:
     @property
     def present(self) -> list[str]:
         return self._jobs.entrants("")
+
+    def check_runnable(self) -> None:
+        self._jobs.check_runnable()
+
+    def owner(self, name: str) -> str:
+        return self._jobs.owner(name)
+
+    def source_files(self, dataset: str) -> list[str]:
+        return self._jobs.source_files(dataset)
+
+    def needs(self, dataset: str) -> Needs:
+        return self._jobs.needs(dataset)
+
+    def store_inputs(self, dataset: str, system: str) -> dict[str, str]:
+        return self._jobs.store_inputs(dataset, system)
+
+    def gated_inputs(self, dataset: str, *systems: str) -> list[str]:
+        return self._jobs.gated_inputs(dataset, *systems)
+
+    def result_inputs(self, dataset: str) -> list[str]:
+        return self._jobs.result_inputs(dataset)
+
+    def sides(self, duel: str) -> tuple[str, str]:
+        return self._jobs.sides(duel)
+
+    def baselines(self) -> list[str]:
+        return self._jobs.baselines()
 
     def code(self, stage: str, *systems: str) -> str:
         return self._jobs.code(f"gatebench.{MOVED[f'graph.{stage}'][0]}", systems=systems)
@@ -109,3 +140,17 @@ class GraphPlan:
             receipt.format(dataset=dataset, system=system), system
         )
         return {"identity": identity, "failures": failures}
+
+
+def _refuse_a_suite_without_rules() -> None:
+    """The copied rules tell this module nothing of `suites`, so it looks in their namespace."""
+    frame = inspect.currentframe()
+    while frame and not frame.f_code.co_filename.endswith("graph.smk"):
+        frame = frame.f_back
+    rules = frame.f_globals if frame else {}
+    asked = getattr(rules.get("CONFIG"), "suites", ())
+    if "queries" in asked and "queries" not in rules.get("RESULTS", ()):
+        raise ConfigError(
+            "config.suites: this folder's rules are from before the queries suite. "
+            "Run `gatebench init --upgrade .`, which keeps your config and results."
+        )
