@@ -73,7 +73,7 @@ def planning(folder: Path) -> None:
         "datasets": [{"name": "g", "nodes": [10_000 * step for step in range(1, 11)]}],
         "systems": [*embedded, "cte", "cte_bfs", {"name": "tuned", "engine": "cte"}],
     }
-    project = new_project(folder / "sweep", graph=graph)
+    project = new_project(folder / "sweep", suites=["graph", "commands", "agent"], graph=graph)
     seconds = seconds_of([*SNAKEMAKE, "--dry-run", "reports/full.md"], project)
     row = ("planning 10 scales × 6 systems", f"{seconds:.1f} s", "under 10 s")
     print_table(("what", "measured", "target"), [row])

@@ -13,16 +13,16 @@ from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter
 
-from gatebench.graph.fixture import build_fixture
-from gatebench.graph.generators import generate
-from gatebench.graph.oracle import build_oracle
-from gatebench.graph.timing import Samples, time_rounds
 from measuring import SNAKEMAKE, new_project, print_table, seconds_of
 
 from gatebench.config.base import ServerChoice
 from gatebench.config.graph import Dataset
+from gatebench.graph.dataset.fixture import build_fixture
+from gatebench.graph.dataset.generators import generate
 from gatebench.graph.engines.base import Site
 from gatebench.graph.engines.postgres import OnPostgres
+from gatebench.graph.workload.oracle import build_oracle
+from gatebench.measure.systems.loops import Samples, time_rounds
 from gatebench.servers.access import open_server
 
 Row = tuple[str, str, str]
@@ -57,7 +57,7 @@ def timing_loop(folder: Path) -> Iterator[Row]:
                 cursor.execute("SELECT 1", prepare=True).fetchall()
 
         def ours() -> None:
-            time_rounds([call], calls, Samples())
+            time_rounds([call], calls, Samples(latest={}))
 
         rounds = [
             {loop: timed(loop) for loop in random.sample([bare, ours], 2)} for _ in range(300)
@@ -65,7 +65,7 @@ def timing_loop(folder: Path) -> Iterator[Row]:
     ratio = statistics.median(each[ours] / each[bare] for each in rounds)
     bare_us = statistics.median(each[bare] for each in rounds) / calls * 1e6
     figure = f"{ratio - 1:+.1%} on {bare_us:.0f} µs"
-    yield "timing loop over a bare driver loop, `SELECT 1`", figure, "under 5%"
+    yield "timing loop over a bare driver loop, `SELECT 1`", figure, "under 2%"
 
 
 def generation(folder: Path) -> Iterator[Row]:
@@ -110,7 +110,7 @@ def pipeline(folder: Path) -> Iterator[Row]:
     command = [*SNAKEMAKE, "--cores", "4", "reports/full.md"]
     project = new_project(folder / "default")
     whole_s = seconds_of(command, project)
-    yield "the default run, all three suites", f"{whole_s:.0f} s", "under 300 s"
+    yield "the default run, all four suites", f"{whole_s:.0f} s", "under 300 s"
     graph_only = [*SNAKEMAKE, "--cores", "4", "reports/graph.md"]
     graph_s = seconds_of(graph_only, new_project(folder / "graph"))
     yield "the default run of the graph suite", f"{graph_s:.0f} s", "under 180 s"

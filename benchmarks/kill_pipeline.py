@@ -15,17 +15,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from gatebench.graph.generators import generate
-from gatebench.graph.outcomes import Measured
-from gatebench.graph.result_file import GraphResult
 from measuring import SNAKEMAKE, configure, new_project, print_table, seconds_of
 
 from gatebench.agent.result import Result
 from gatebench.core.files import read_json
+from gatebench.graph.dataset.generators import generate
+from gatebench.graph.results import GraphResult
+from gatebench.measure.outcomes import Measured
 
 COMMAND = [*SNAKEMAKE, "--cores", "4", "reports/full.md"]
 NODES, DEGREE = 2000, 4
 CONFIG = {
+    "suites": ["graph", "commands", "agent"],
     "graph": {
         "datasets": [{"name": "g", "nodes": NODES, "degree": DEGREE, "hops": [2]}],
         "systems": ["cte"],

@@ -13,26 +13,37 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from gatebench.graph.fixture import build_fixture
-from gatebench.graph.gate import run_gate
-from gatebench.graph.loading import run_load
-from gatebench.graph.measure import run_measure
-from gatebench.graph.oracle import build_oracle
-from gatebench.graph.regression.comparison import Comparison, compare
-from gatebench.graph.regression.recheck import RecheckOrder, run_recheck
-from gatebench.graph.result import ResultOrder, assemble
-from gatebench.graph.result_file import GraphResult, Method
-from gatebench.graph.studies.duel import DuelOrder, run_duel
-from gatebench.graph.studies.records import Paired
-from gatebench.graph.target import Target
 from measuring import print_table
 
 from gatebench.config.graph import REGRESSION_THRESHOLD, Dataset, Duel, GraphConfig, System
+from gatebench.graph.dataset.fixture import build_fixture
 from gatebench.graph.engines.registry import engine_info
 from gatebench.graph.engines.sql import RECURSIVE_UNION
+from gatebench.graph.jobs import GraphJobs
+from gatebench.graph.orders import DRIVER, GraphCases, GraphSubject
 from gatebench.graph.queries import Query, queries_of
+from gatebench.graph.workload.oracle import build_oracle
+from gatebench.measure.history.result_file import Result
+from gatebench.measure.orders import (
+    DuelOrder,
+    Entrant,
+    GateOrder,
+    MeasureOrder,
+    Method,
+    RecheckOrder,
+    ResultOrder,
+    SystemOrder,
+)
+from gatebench.measure.regression.comparison import Comparison, compare
+from gatebench.measure.regression.recheck import run_recheck
+from gatebench.measure.stages.gate import run_gate
+from gatebench.measure.stages.load import run_load
+from gatebench.measure.stages.measure import run_measure
+from gatebench.measure.stages.result import assemble
+from gatebench.measure.studies.duel import run_duel
+from gatebench.measure.studies.records import Paired
+from gatebench.measure.systems.target import Target
 
 DEFAULTS = GraphConfig()
 QUERIES = queries_of(["reach"], [1, 2, 3])
@@ -45,7 +56,6 @@ class Lab:
     def __init__(self, folder: Path, blocks: int) -> None:
         self.folder, self.sampling = folder, GraphConfig(blocks=blocks)
         self.fixture, self.oracle = folder / "fixture.json", folder / "oracle.parquet"
-        self.shared: dict[str, Any] = {"oracle": self.oracle, "query_timeout_s": 60}
         build_fixture(Dataset(name="random", nodes=[20_000]), 42, self.fixture)
         build_oracle(self.fixture, 5, 3, 42, self.oracle)
         self._gates: dict[str, Path] = {}
@@ -64,46 +74,65 @@ class Lab:
         info, store = engine_info("cte"), self.folder / side / "store"
         return Target(
             system=system,
+            driver=DRIVER,
             adapter=info.adapter,
             server="postgres",
             fixture=self.fixture,
             store=store,
         )
 
-    def gate(self, target: Target) -> Path:
-        if (key := target.model_dump_json()) not in self._gates:
-            file = self._gates[key] = self.folder / f"gate-{len(self._gates)}.json"
-            run_gate(target, QUERIES, 60, self.oracle, target.store.with_name("load.json"), file)
-        return self._gates[key]
+    def gated(self, target: Target, queries: list[Query] = QUERIES) -> SystemOrder:
+        """Each build goes through the gate once, with all of its queries."""
+        assert isinstance(target.system, System)
+        cases = GraphCases(
+            oracle=self.oracle, queries=QUERIES, own_reach=target.system.queries.reach
+        )
+        is_new = (key := target.model_dump_json()) not in self._gates
+        gate = self._gates.setdefault(key, self.folder / f"gate-{len(self._gates)}.json")
+        order = SystemOrder(target=target, cases=cases, query_timeout_s=60, gate=gate)
+        if is_new:
+            run_gate(GateOrder(**dict(order), load=target.store.with_name("load.json")))
+        return order.model_copy(update={"cases": cases.model_copy(update={"queries": queries})})
 
-    def measure(self, target: Target, name: str) -> GraphResult:
-        gate, receipt = self.gate(target), self.folder / "measure.json"
-        run_measure(target, QUERIES, self.sampling, 60, self.oracle, gate, receipt)
-        files = {"load": target.store.with_name("load.json"), "gate": gate, "measure": receipt}
-        order = {
-            **self.shared,
-            "id": "random",
-            "name": "random",
-            "fixture": self.fixture,
-            "queries": QUERIES,
-            "systems": {"cte": {"adapter": "cte", "server": "managed", "reuses": None, **files}},
-            "reference": None,
-            "method": Method.model_validate(self.sampling, from_attributes=True),
-        }
-        result = assemble(ResultOrder.model_validate(order))
+    def measure_order(self, target: Target) -> MeasureOrder:
+        return MeasureOrder(**dict(self.gated(target)), sampling=self.sampling)
+
+    def measure(self, target: Target, name: str) -> Result:
+        timing, receipt = self.measure_order(target), self.folder / "measure.json"
+        run_measure(timing, receipt)
+        entrant = Entrant(
+            adapter="cte",
+            server="managed",
+            reuses=None,
+            load=target.store.with_name("load.json"),
+            gate=timing.gate,
+            measure=receipt,
+        )
+        order = ResultOrder(
+            subject=GraphSubject(
+                id="random",
+                name="random",
+                fixture=self.fixture,
+                oracle=self.oracle,
+                queries=QUERIES,
+            ),
+            labels=[query.label for query in QUERIES],
+            systems={"cte": entrant},
+            reference=None,
+            method=Method.model_validate(self.sampling, from_attributes=True),
+            kept=self.folder / "bench",
+        )
+        result = assemble(order)
         result.write(self.folder / f"{name}.json")
         return result
 
     def recheck(self, target: Target, baseline: str, current: str) -> Comparison:
         order = RecheckOrder(
-            **self.shared,
             baselines=[self.folder / f"{baseline}.json"],
             threshold=REGRESSION_THRESHOLD,
             result=self.folder / f"{current}.json",
-            targets={"cte": target},
-            gates={"cte": self.gate(target)},
-            queries=QUERIES,
-            sampling=self.sampling,
+            result_kind=GraphJobs.result_kind,
+            systems={"cte": self.measure_order(target)},
         )
         [comparison] = run_recheck(order, self.folder / "comparison.json").by_baseline.values()
         return comparison
@@ -111,13 +140,9 @@ class Lab:
     def duel(
         self, candidate: Target, seed: int, pin: bool, queries: list[Query] = QUERIES
     ) -> dict[str, Paired]:
-        targets = (self.build("old"), candidate)
         order = DuelOrder(
-            **self.shared,
             duel=Duel(baseline="old", candidate="new", pin=pin),
-            targets=targets,
-            gates=(self.gate(targets[0]), self.gate(candidate)),
-            queries=queries,
+            sides=(self.gated(self.build("old"), queries), self.gated(candidate, queries)),
             warmup_budget_s=DEFAULTS.warmup_budget_s,
             seed=seed,
         )

@@ -1,19 +1,20 @@
 """Run the graph suite's stages on real engines, without Snakemake's start-up cost."""
 
 import numpy as np
-from gatebench.graph.fixture import store_fixture
-from gatebench.graph.gate import run_gate
-from gatebench.graph.loading import run_load
-from gatebench.graph.measure import run_measure
-from gatebench.graph.oracle import solve
-from gatebench.graph.result import Entrant, ResultOrder, write_result
-from gatebench.graph.result_file import Method
-from gatebench.graph.target import Target
 
 from gatebench.config.graph import Sampling, System
+from gatebench.graph.dataset.fixture import store_fixture
 from gatebench.graph.engines.registry import engine_info
 from gatebench.graph.model import Graph
+from gatebench.graph.orders import DRIVER, GraphCases, GraphSubject
 from gatebench.graph.queries import queries_of
+from gatebench.graph.workload.oracle import solve
+from gatebench.measure.orders import Entrant, GateOrder, MeasureOrder, Method, ResultOrder
+from gatebench.measure.stages.gate import run_gate
+from gatebench.measure.stages.load import run_load
+from gatebench.measure.stages.measure import run_measure
+from gatebench.measure.stages.result import write_result
+from gatebench.measure.systems.target import Target
 
 BRIEF = Sampling(runs=2, blocks=2, cell_budget_s=0.05, warmup_budget_s=0.01)
 
@@ -43,6 +44,7 @@ class Bench:
         info = engine_info(system.engine)
         return Target(
             system=system,
+            driver=DRIVER,
             adapter=adapter or info.adapter,
             server=info.server,
             needs=info.needs,
@@ -53,20 +55,31 @@ class Bench:
     def receipt(self, target, stage):
         return self.folder / target.system.name / f"{stage}.json"
 
+    def cases(self, target):
+        own_reach = target.system.queries.reach
+        return GraphCases(oracle=self.oracle, queries=self.queries, own_reach=own_reach)
+
+    def asking(self, target):
+        """The fields of a SystemOrder."""
+        return {
+            "target": target,
+            "cases": self.cases(target),
+            "query_timeout_s": self.timeout_s,
+            "gate": self.receipt(target, "gate"),
+        }
+
     def load(self, target):
         return run_load(target, self.receipt(target, "load"))
 
     def gate(self, target):
-        files = self.oracle, self.receipt(target, "load"), self.receipt(target, "gate")
-        return run_gate(target, self.queries, self.timeout_s, *files)
+        return run_gate(GateOrder(**self.asking(target), load=self.receipt(target, "load")))
 
     def measure(self, target, sampling=BRIEF):
         files = {stage: self.receipt(target, stage) for stage in ("load", "gate", "measure")}
         self.entrants[target.system.name] = Entrant(
             adapter=target.system.engine, server=target.system.server, reuses=None, **files
         )
-        receipts = self.oracle, files["gate"], files["measure"]
-        return run_measure(target, self.queries, sampling, self.timeout_s, *receipts)
+        return run_measure(MeasureOrder(**self.asking(target), sampling=sampling), files["measure"])
 
     def run(self, system, adapter=None, sampling=BRIEF):
         """Load, gate and measure. Returns each query's outcome."""
@@ -76,12 +89,13 @@ class Bench:
         return self.measure(target, sampling).cells
 
     def result_order(self):
+        subject = GraphSubject(
+            id="test", name="test", fixture=self.fixture, oracle=self.oracle, queries=self.queries
+        )
         return ResultOrder(
-            id="test",
-            name="test",
-            fixture=self.fixture,
-            oracle=self.oracle,
-            queries=self.queries,
+            subject=subject,
+            labels=[query.label for query in self.queries],
+            kept=self.folder / "bench",
             systems=self.entrants,
             reference=None,
             duels=self.duels,
@@ -89,4 +103,4 @@ class Bench:
         )
 
     def result(self):
-        return write_result(self.result_order(), self.folder / "result.json", self.folder / "bench")
+        return write_result(self.result_order(), self.folder / "result.json")

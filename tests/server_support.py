@@ -5,14 +5,12 @@ import threading
 import time
 from contextlib import contextmanager
 
-from gatebench.graph.gate import check_system
-from gatebench.graph.generators import generate
-from gatebench.graph.oracle import Oracle
-from gatebench.graph.outcomes import Failure, status
-
 from gatebench.config.graph import System
 from gatebench.graph.conformance import conform
+from gatebench.graph.dataset.generators import generate
 from gatebench.graph.engines.registry import engine_info
+from gatebench.measure.outcomes import Failure, status
+from gatebench.measure.stages.gate import check_system
 from gatebench.servers.base import LOOPBACK
 from graph_support import Bench, graph_of
 from support import require_server
@@ -67,7 +65,7 @@ def right_but(**failures):
 
 
 def gate_states(session, bench):
-    receipt = check_system(session, bench.queries, Oracle.read(bench.oracle))
+    receipt = check_system(session, bench.cases(session.target).build().listed)
     return states({label: cell.verdict for label, cell in receipt.cells.items()})
 
 

@@ -35,11 +35,11 @@ def require_server(kind, needs=()):
 class Project:
     """A folder made by `gatebench init`, in which Snakemake really runs."""
 
-    def __init__(self, folder, **config):
+    def __init__(self, folder, *, init=create_project, **config):
         self.folder = folder
         self.environment = {}
         self.python = sys.executable
-        create_project(folder)
+        init(folder)
         self.configure(**config)
 
     def __truediv__(self, relative):

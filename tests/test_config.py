@@ -1,14 +1,15 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
-from gatebench.graph.plan import GraphPlan
 
 from gatebench.cli import main
 from gatebench.config import load_config, parse_config
 from gatebench.config.reference import reference
 from gatebench.core.errors import ConfigError
 from gatebench.core.workflow import shipped_workflow
+from gatebench.graph.jobs import GraphJobs
 from support import Project
 
 CONFIGS = shipped_workflow() / "config"
@@ -17,7 +18,7 @@ CONFIGS = shipped_workflow() / "config"
 @pytest.mark.parametrize("preset", sorted(CONFIGS.glob("*.yaml")), ids=lambda file: file.name)
 def test_every_shipped_config_is_valid(preset):
     config = load_config(CONFIGS / "config.yaml", preset)
-    assert GraphPlan(config.graph, config.seed).systems
+    assert GraphJobs(config.graph, config.seed).systems
 
 
 @pytest.mark.parametrize(
@@ -84,11 +85,35 @@ def test_init_never_overwrites_and_upgrade_keeps_the_config(tmp_path, capsys):
     assert load_config(project / "config/config.yaml").seed == 7
 
 
+def test_upgrade_keeps_a_copy_of_each_snakefile_that_it_replaces(tmp_path):
+    snakefile = Project(tmp_path) / "Snakefile"
+    thin = snakefile.read_bytes()
+    own = [b"rule mine:\r\n    shell: 'true'\r\n", thin + b"# and one more line\n"]
+    for content in (*own, thin):
+        snakefile.write_bytes(content)
+        assert main(["init", "--upgrade", str(tmp_path)]) == 0
+        assert snakefile.read_bytes() == thin
+    assert [copy.read_bytes() for copy in sorted(tmp_path.glob("Snakefile.before-upgrade*"))] == own
+
+
+def test_a_new_project_holds_no_copy_of_the_rules(tmp_path):
+    project = Project(tmp_path)
+    assert "include: installed_rules()" in (project / "Snakefile").read_text()
+    assert not {"rules", "scripts"} & {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_version_flag_prints_the_installed_version(capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(["--version"])
+    assert stop.value.code == 0
+    assert capsys.readouterr().out == f"gatebench {version('gatebench')}\n"
+
+
 def test_reading_the_snakefile_imports_no_heavy_library(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "snakemake", "--list-rules"]
     done = subprocess.run(command, cwd=Project(tmp_path).folder, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "gatebench.graph.plan" in imported
+    assert {"gatebench.graph.jobs", "gatebench.queries.jobs"} <= imported
     assert not imported & {"duckdb", "neo4j", "scipy", "openai", "pandas", "psycopg", "pyarrow"}
 
 

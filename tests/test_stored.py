@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-from gatebench.graph.kept import read_result
 
 from gatebench.agent.rounds import Round
 from gatebench.cli import main
+from gatebench.graph.results import GraphResult
+from gatebench.measure.history.archive import read_result
 from gatebench.tables.commands.records import Result
 
 pytestmark = pytest.mark.parametrize(
@@ -26,7 +27,7 @@ def assert_whole(record, file):
 
 def test_a_graph_result_opens_whole_and_serves_as_a_baseline(stored):
     file = stored / "graph.json"
-    assert_whole(read_result(file), file)
+    assert_whole(read_result(file, GraphResult), file)
     assert main(["compare", str(file), str(file)]) == 0
 
 

@@ -4,16 +4,16 @@ from contextlib import ExitStack
 from pkgutil import resolve_name
 
 import pytest
-from gatebench.graph.generators import generate
-from gatebench.graph.oracle import Oracle, choose_starts, solve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gatebench.config.base import ServerChoice
 from gatebench.core.errors import GatebenchError
+from gatebench.graph.dataset.generators import generate
 from gatebench.graph.engines.base import Site
 from gatebench.graph.engines.registry import engine_info
 from gatebench.graph.queries import Query, queries_of
+from gatebench.graph.workload.oracle import Oracle, choose_starts, solve
 from gatebench.servers.access import open_server
 from gatebench.servers.base import Endpoint
 from graph_support import graph_of

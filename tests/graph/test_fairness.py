@@ -5,8 +5,8 @@ from contextlib import closing
 
 import duckdb
 import pytest
-from gatebench.graph.generators import generate
 
+from gatebench.graph.dataset.generators import generate
 from graph_support import Bench
 from server_support import pages_of_one_hop, require_engine
 

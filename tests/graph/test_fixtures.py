@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from gatebench.graph.fixture import build_fixture
-from gatebench.graph.generators import generate
 
 from gatebench.config.graph import Dataset
+from gatebench.graph.dataset.fixture import build_fixture
+from gatebench.graph.dataset.generators import generate
 from gatebench.graph.model import Graph
 from graph_support import graph_of
 

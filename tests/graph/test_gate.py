@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from gatebench.graph.generators import generate
-from gatebench.graph.outcomes import Crashed, Errored, Measured, NotAttempted, Timeout, Void
 
 from gatebench.core.worker import WorkerBug
+from gatebench.graph.dataset.generators import generate
+from gatebench.measure.outcomes import Crashed, Errored, Measured, NotAttempted, Timeout, Void
 from gatebench.report.markdown import build_views, render
 from graph_support import Bench
 from support import require_server

@@ -4,12 +4,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from gatebench.graph.readers.edge_list import MAX_ID_LENGTH
-from gatebench.graph.readers.graph_file import read_graph
 
 from gatebench.config.graph import Dataset
 from gatebench.core.errors import GatebenchError
-from gatebench.graph import oracle
+from gatebench.graph.dataset.readers.edge_list import MAX_ID_LENGTH
+from gatebench.graph.dataset.readers.graph_file import read_graph
+from gatebench.graph.workload import oracle
 
 EDGES = [("1", "2"), ("1", "30"), ("2", "30"), ("30", "1")]
 

@@ -1,11 +1,13 @@
 import pandas as pd
-from gatebench.graph.generators import generate
-from gatebench.graph.kept import read_kept
-from gatebench.graph.merge import merge
-from gatebench.graph.outcomes import Measured, Void
-from gatebench.graph.regression.recheck import RecheckOrder, run_recheck
-from gatebench.graph.result_file import GraphResult
 
+from gatebench.graph.dataset.generators import generate
+from gatebench.graph.jobs import GraphJobs
+from gatebench.graph.results import GraphResult
+from gatebench.measure.history.archive import read_kept
+from gatebench.measure.history.merge import merge
+from gatebench.measure.orders import MeasureOrder, RecheckOrder
+from gatebench.measure.outcomes import Measured, Void
+from gatebench.measure.regression.recheck import run_recheck
 from graph_support import BRIEF, Bench
 
 
@@ -17,19 +19,14 @@ def test_an_answer_that_is_wrong_only_when_measured_again_loses_its_published_ti
         baselines=[bench.result().kept_as],
         threshold=0.5,  # Every cell is a suspect.
         result=tmp_path / "result.json",
-        oracle=bench.oracle,
-        targets={"sqlite": wrong},
-        gates={"sqlite": bench.receipt(wrong, "gate")},
-        queries=bench.queries,
-        sampling=BRIEF,
-        query_timeout_s=60,
+        result_kind=GraphJobs.result_kind,
+        systems={"sqlite": MeasureOrder(**bench.asking(wrong), sampling=BRIEF)},
         source=bench.result_order(),
-        kept=tmp_path / "bench",
     )
     [comparison] = run_recheck(order, tmp_path / "comparison.json").by_baseline.values()
     assert "reach2hop" in [change.query for change in comparison.found("regressed")]
 
-    [served] = merge(read_kept(tmp_path / "bench").runs)
+    [served] = merge(read_kept(tmp_path / "bench", GraphResult).runs)
     current = GraphResult.read(order.result)
     for result in (current, served.result, bench.result()):
         assert isinstance(result.ran["sqlite"].queries["reach2hop"], Void)

@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 import pytest
-from gatebench.graph.kept import read_result
-from gatebench.graph.regression.comparison import compare
-from gatebench.graph.regression.recheck import Comparisons
-from gatebench.graph.studies.duel import judge
 
 from gatebench.cli import main
 from gatebench.core.stats import holm, interval_around, p_slower
+from gatebench.graph.results import GraphResult
+from gatebench.measure.history.archive import read_result
+from gatebench.measure.regression.comparison import Comparisons, compare
+from gatebench.measure.winners import judge
 from gatebench.report.regression import judge_run
 from kept_support import check, system, write_run
 
@@ -137,8 +137,8 @@ def test_cells_missing_on_either_side_are_listed(compared):
 @pytest.mark.parametrize(("now", "code"), [({"neo4j": {"skipped": "no such build"}}, 2), ({}, 0)])
 def test_the_pipeline_fails_if_a_listed_system_of_the_baseline_is_skipped(tmp_path, now, code):
     both = {"cte": system(a=2), "age": {"skipped": "absent"}}
-    baseline = read_result(write_run(tmp_path, 1, both | {"neo4j": system(a=3)}))
-    current = read_result(write_run(tmp_path, 2, both | now))
+    baseline = read_result(write_run(tmp_path, 1, both | {"neo4j": system(a=3)}), GraphResult)
+    current = read_result(write_run(tmp_path, 2, both | now), GraphResult)
     against = Comparisons(by_baseline={"baseline.json": compare(baseline, current, 1.2)})
     verdict = judge_run({"g": current}, {"g": against})
     assert verdict.exit_code == code

@@ -2,23 +2,25 @@
 
 import pandas as pd
 import pytest
-from gatebench.graph.generators import generate
-from gatebench.graph.outcomes import Measured, NotAttempted, Timeout, Void
-from gatebench.graph.result import DuelEntry
-from gatebench.graph.studies.clients import ClientsOrder, run_clients
-from gatebench.graph.studies.crew import serve
-from gatebench.graph.studies.duel import DuelOrder, run_duel
-from gatebench.graph.studies.live import open_sessions
-from gatebench.graph.studies.records import Forfeit, LoadSteps, Paired, Served
-from gatebench.graph.studies.recovery import RecoveryOrder, run_recovery
 
 from gatebench.config.graph import Duel
+from gatebench.graph.dataset.generators import generate
+from gatebench.measure.orders import ClientsOrder, DuelEntry, DuelOrder, RecoveryOrder, SystemOrder
+from gatebench.measure.outcomes import Measured, NotAttempted, Timeout, Void
+from gatebench.measure.studies.client_pool import serve
+from gatebench.measure.studies.clients import run_clients
+from gatebench.measure.studies.duel import run_duel
+from gatebench.measure.studies.gated import passed_cases
+from gatebench.measure.studies.records import Forfeit, LoadSteps, Paired, Served
+from gatebench.measure.studies.recovery import run_recovery
+from gatebench.measure.systems.session import open_sessions
 from gatebench.report.graph import build_view
 from gatebench.report.markdown import render
 from graph_support import Bench
 from planted_faults import StallsOnce
 from support import require_server
 
+NO_WARM_UP_S = 1e-9
 SLEEPY = "SELECT DISTINCT dst FROM edges, pg_sleep(0.02) WHERE src = {start}"
 
 
@@ -33,32 +35,22 @@ def gated(bench, system, fault=None):
     return target
 
 
-def common(bench):
-    return {
-        "oracle": bench.oracle,
-        "queries": bench.queries,
-        "query_timeout_s": bench.timeout_s,
-        "warmup_budget_s": 1e-9,
-    }
-
-
 def fight(bench, targets, **terms):
     baseline, candidate = (target.system.name for target in targets)
     duel = Duel(baseline=baseline, candidate=candidate, **terms)
-    gates = [bench.receipt(target, "gate") for target in targets]
-    order = DuelOrder(duel=duel, targets=targets, gates=gates, seed=1, **common(bench))
+    sides = [SystemOrder(**bench.asking(target)) for target in targets]
+    order = DuelOrder(duel=duel, sides=sides, warmup_budget_s=NO_WARM_UP_S, seed=1)
     bench.duels.append(DuelEntry(duel=duel, file=bench.folder / "duel.json"))
     return run_duel(order, bench.folder / "duel.json")
 
 
 def load(bench, target, clients, arrival_rate=None, duration_s=0.2):
     order = ClientsOrder(
-        target=target,
-        gate=bench.receipt(target, "gate"),
+        **bench.asking(target),
         clients=clients,
         duration_s=duration_s,
         arrival_rate=arrival_rate,
-        **common(bench),
+        warmup_budget_s=NO_WARM_UP_S,
     )
     return run_clients(order, bench.receipt(target, "clients")).steps
 
@@ -149,15 +141,15 @@ def test_a_fixed_arrival_rate_charges_a_stall_to_every_request_behind_it(tmp_pat
     bench = bench_of(tmp_path)
     target = gated(bench, "sqlite").model_copy(update={"adapter": "planted_faults:StallsOnce"})
     order = ClientsOrder(
-        target=target,
-        gate=bench.receipt(target, "gate"),
+        **bench.asking(target),
         clients=[1],
         duration_s=0.2,
         arrival_rate=None,
-        **common(bench),
+        warmup_budget_s=NO_WARM_UP_S,
     )
+    _case, series = passed_cases(order)[0]
     with open_sessions([target], 60) as sessions:
-        served, ms = serve(sessions, next(iter(order.passed().values())), 0.2, arrival_rate=500)
+        served, ms = serve(sessions, series, 0.2, arrival_rate=500)
     assert (served.requests, served.unsent, len(ms)) == (10, 90, 100)
     assert served.p50_ms > StallsOnce.STALL_S * 1000 - 200
 
@@ -191,9 +183,7 @@ def test_a_killed_server_is_started_again_and_its_data_is_checked(tmp_path, faul
     require_server("postgres")
     bench = bench_of(tmp_path)
     target = gated(bench, "cte", fault)
-    order = RecoveryOrder(
-        target=target, gate=bench.receipt(target, "gate"), clients=1, **common(bench)
-    )
+    order = RecoveryOrder(**bench.asking(target), clients=1, warmup_budget_s=NO_WARM_UP_S)
     outcome = run_recovery(order, tmp_path / "recovery.json").outcome
     assert "automatic recovery in progress" in (target.store / "server.log").read_text()
     assert outcome.hash_survived == survives

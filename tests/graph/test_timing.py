@@ -5,19 +5,21 @@ from itertools import chain, count, repeat
 import numpy as np
 import pandas as pd
 import pytest
-from gatebench.graph.generators import generate
-from gatebench.graph.host import Timed
-from gatebench.graph.outcomes import Measured
-from gatebench.graph.ranking import rank
-from gatebench.graph.series import Expectation, Series
-from gatebench.graph.yardstick import Pace, apart_from
-from gatebench.report.graph_dataset import dataset_view
-from gatebench.report.graph_findings import findings
 
 from gatebench.config.graph import Sampling
 from gatebench.core.machine import describe_machine, usable_cores
 from gatebench.core.stats import interval_around
-from gatebench.graph import timing
+from gatebench.graph.dataset.generators import generate
+from gatebench.graph.workload.cases import Count
+from gatebench.measure.cases import Question
+from gatebench.measure.clock.series import Series
+from gatebench.measure.clock.yardstick import Pace, apart_from
+from gatebench.measure.contestant import Timed
+from gatebench.measure.outcomes import Measured
+from gatebench.measure.systems import loops
+from gatebench.measure.winners import rank
+from gatebench.report.measured.dataset import dataset_view
+from gatebench.report.measured.findings import findings
 from graph_support import Bench
 from support import require_server
 
@@ -26,8 +28,8 @@ from support import require_server
 def taking(monkeypatch):
     """Makes calls that take the given seconds, on a clock that only they advance."""
     now = [0.0]
-    monkeypatch.setattr(timing, "perf_counter", lambda: now[0])
-    monkeypatch.setattr(timing, "perf_counter_ns", lambda: round(now[0] * 1e9))
+    monkeypatch.setattr(loops, "perf_counter", lambda: now[0])
+    monkeypatch.setattr(loops, "perf_counter_ns", lambda: round(now[0] * 1e9))
 
     def taking(seconds):
         def call():
@@ -40,20 +42,20 @@ def taking(monkeypatch):
 
 def test_warm_up_goes_on_while_times_fall(taking):
     falling = chain(np.geomspace(0.1, 0.003, 60), repeat(0.003))
-    samples, settled = timing.warm_up([taking(falling)], 0, budget_s=60, round_s=0)
+    samples, settled = loops.warm_up([taking(falling)], 0, budget_s=60, round_s=0)
     assert settled
     assert 60 <= len(samples.nanoseconds) <= 75
 
 
 def test_warm_up_stays_within_its_budget(taking):
-    samples, settled = timing.warm_up([taking(repeat(1.0))], 1000, budget_s=3.5, round_s=1)
+    samples, settled = loops.warm_up([taking(repeat(1.0))], 1000, budget_s=3.5, round_s=1)
     assert (len(samples.nanoseconds), settled) == (3, False)
 
 
 @pytest.mark.parametrize(("seconds", "expected"), [(0.1, 12), (1.0, 9), (60.0, 3)])
 def test_a_slow_cell_gets_fewer_samples_but_always_whole_rounds(taking, seconds, expected):
     calls = [taking(repeat(seconds))] * 3
-    assert len(timing.take_samples(calls, 10, budget_s=10).nanoseconds) == expected
+    assert len(loops.take_samples(calls, 10, budget_s=10).nanoseconds) == expected
 
 
 def test_two_blocks_give_no_interval():
@@ -72,7 +74,7 @@ def test_a_stretched_first_warm_up_leaves_time_for_the_later_connections():
             budgets.append(budget_s)
             return Timed([round(budget_s * (4 if first else 1) * 1e9)], [7]), False
 
-    series = Series("q", "text", [Expectation(0, 7)])
+    series = Series("q", "text", [Question(0, Count(7))])
     for block in range(3):
         series.warm_up(Stretching(), block, budget_s=8)
     assert budgets == [4, 2, 1]
@@ -105,7 +107,7 @@ def test_the_published_figures_are_those_of_the_kept_samples(tmp_path):
 
 def test_a_block_s_yardstick_is_from_the_readings_on_either_side_of_it(tmp_path, monkeypatch):
     paces = (Pace(4.0**number, 1) for number in count())
-    monkeypatch.setattr("gatebench.graph.measure.read_pace", lambda: next(paces))
+    monkeypatch.setattr("gatebench.measure.clock.blocks.read_pace", lambda: next(paces))
     bench = Bench(tmp_path, generate("random", 60, 3, 1), [5], [1])
     cells = bench.run("sqlite", sampling=Sampling(blocks=2, warmup_budget_s=0.01))
     yardsticks = [cell.yardstick for cell in cells.values()]

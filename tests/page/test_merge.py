@@ -1,11 +1,11 @@
-from gatebench.graph.kept import read_kept
-from gatebench.graph.merge import as_document
-
+from gatebench.graph.results import GraphResult
+from gatebench.measure.history.archive import read_kept
+from gatebench.measure.history.merge import as_document
 from kept_support import check, system, write_run
 
 
 def merged(folder):
-    return as_document(read_kept(folder))["datasets"]
+    return as_document(read_kept(folder, GraphResult))["datasets"]
 
 
 def cells(dataset, label="reach1hop"):

@@ -6,12 +6,13 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from gatebench.graph.kept import read_kept
-from gatebench.report.page.graph_history import entries
 
+from gatebench.graph.results import GraphResult
+from gatebench.measure.history.archive import read_kept
 from gatebench.report.formats import figure
 from gatebench.report.markdown import build_views, render
 from gatebench.report.page.document import write_page
+from gatebench.report.page.history import entries
 from graph_support import Bench, graph_of
 from page_support import (
     HOSTILE,
@@ -85,5 +86,5 @@ def test_a_link_opens_a_void_cell_which_has_its_query_and_no_time(url, visit):
 
 
 def test_history_counts_a_measurement_once_however_many_results_repeat_it(project):
-    (run,) = read_kept(project / "results/bench").runs
+    (run,) = read_kept(project / "results/bench", GraphResult).runs
     assert [entry.number for entry in entries([run, run])] == [1] * 6

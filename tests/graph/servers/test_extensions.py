@@ -1,11 +1,11 @@
 """What is particular to the PostgreSQL extensions."""
 
 import pytest
-from gatebench.graph.generators import generate
-from gatebench.graph.host import Host
-from gatebench.graph.session import open_session
 
+from gatebench.graph.dataset.generators import generate
 from gatebench.graph.queries import Query
+from gatebench.measure.systems.runner import Runner
+from gatebench.measure.systems.session import open_session
 from gatebench.servers import postgres
 from graph_support import Bench
 from server_support import chain_bench, require_engine, right_but, states
@@ -47,9 +47,9 @@ def test_ontological_s_rewrite_is_on_or_off_as_the_name_says(engine, function, t
     bench = Bench(tmp_path, generate("random", 100, 8, seed=0), [0], [5])
     with open_session(bench.target(engine), 60) as session:
         session.load()
-        wording = session.query(Host.wording, Query("reach", 5), None)
+        statements = session.query(Runner.statements, (Query("reach", 5), None))
         with postgres.connect(session.server.endpoint, dbname=session.site.database) as db:
-            for statement in (wording.ids, wording.count):
+            for statement in (statements.gated, statements.timed):
                 cypher = statement.split("$$")[1].replace("{start}", "0")
                 [(plan,)] = db.execute("SELECT og_cypher_sql('bench', %s)", [cypher])
                 assert function in plan

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 import yaml
-from gatebench.graph.plan import GraphPlan, readiness
 
 from gatebench.cli import main
 from gatebench.config import DEFAULT_FILE, load_config
 from gatebench.config.graph import System
 from gatebench.core.errors import ConfigError
 from gatebench.core.workflow import shipped_workflow
-from gatebench.graph.engines.registry import BUILT_IN, engine_info
+from gatebench.graph.engines.registry import BUILT_IN, ENGINES, engine_info
+from gatebench.graph.jobs import GraphJobs
 from server_support import AWKWARD_FOLDER, chain_bench, right_but, silent_listener, states
 from support import Project, require_server
 
@@ -27,7 +27,7 @@ def test_the_presets_name_real_engines_and_together_cover_them_all():
     used = {
         system.engine
         for names in ([], ["comparison.yaml"], ["deep.yaml"])
-        for system in GraphPlan(preset(*names), seed=0).systems.values()
+        for system in GraphJobs(preset(*names), seed=0).systems.values()
     }
     assert used == BUILT_IN.keys()
     assert "pggraph" not in {system.engine for system in preset().systems}
@@ -60,7 +60,7 @@ def test_an_external_port_that_never_answers_gives_a_notice(engine, variable):
     with silent_listener() as listener:
         host, port = listener.getsockname()
         system = System(name=engine, server="external", connection={"host": host, "port": port})
-        assert variable in readiness(system).absent
+        assert variable in ENGINES.readiness(system).absent
 
 
 def test_doctor_gives_each_system_a_version_or_the_next_step(tmp_path, capsys):

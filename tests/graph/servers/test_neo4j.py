@@ -3,11 +3,11 @@
 import signal
 
 import pytest
-from gatebench.graph.plan import readiness
 
 from gatebench.config.base import ServerChoice
 from gatebench.config.graph import System
-from gatebench.graph import session as sessions
+from gatebench.graph.engines.registry import ENGINES
+from gatebench.measure.systems import session as sessions
 from gatebench.servers import neo4j
 from gatebench.servers.access import open_server
 from gatebench.servers.base import Unavailable
@@ -89,9 +89,9 @@ def test_a_sweep_takes_turns_in_the_one_database(external, tmp_path):
 
 
 def test_a_wrong_password_says_what_to_check(external, monkeypatch):
-    assert readiness(System.model_validate(external)).version.startswith("Neo4j ")
+    assert ENGINES.readiness(System.model_validate(external)).version.startswith("Neo4j ")
     monkeypatch.setenv(PASSWORD_VARIABLE, "not-the-secret")
-    notice = readiness(System.model_validate(external)).absent
+    notice = ENGINES.readiness(System.model_validate(external)).absent
     assert "authentication failure" in notice
     assert "NEO4J_PASSWORD" in notice
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from gatebench.graph.plan import readiness
-from gatebench.graph.session import open_session
 
 from gatebench.config.base import ServerChoice
 from gatebench.config.graph import System
-from gatebench.graph import session as sessions
+from gatebench.graph.engines.registry import ENGINES
+from gatebench.measure.systems import session as sessions
+from gatebench.measure.systems.session import open_session
 from gatebench.servers import postgres
 from gatebench.servers.access import open_server
 from gatebench.servers.base import Unavailable
@@ -145,12 +145,12 @@ def test_libpq_s_variables_name_the_external_server(server, monkeypatch):
     for name, value in variables.items():
         monkeypatch.setenv(f"PG{name}", str(value))
     system = System(name="cte", server="external")
-    assert readiness(system).version == require_server("postgres").version
+    assert ENGINES.readiness(system).version == require_server("postgres").version
 
 
 def test_a_wrong_password_says_what_to_check(external, monkeypatch):
     monkeypatch.setenv(PASSWORD_VARIABLE, "not-the-secret")
-    notice = readiness(System.model_validate(external)).absent
+    notice = ENGINES.readiness(System.model_validate(external)).absent
     assert "password authentication failed" in notice
     assert "Check PGHOST" in notice
     assert "not-the-secret" not in notice

@@ -1,13 +1,13 @@
 """A real TypeDB, where one has been installed by hand."""
 
 import pytest
-from gatebench.graph.host import Host
-from gatebench.graph.outcomes import Crashed, Failed
-from gatebench.graph.plan import readiness
-from gatebench.graph.session import Session, open_session
 
 from gatebench.config.base import ServerChoice
 from gatebench.config.graph import System
+from gatebench.graph.engines.registry import ENGINES
+from gatebench.measure.outcomes import Crashed, Failed
+from gatebench.measure.systems.runner import Runner
+from gatebench.measure.systems.session import Session, open_session
 from gatebench.servers import typedb
 from gatebench.servers.access import open_server
 from gatebench.servers.guard import server_process
@@ -48,9 +48,9 @@ def test_a_database_that_gatebench_did_not_create_is_left_alone(server, external
 
 
 def test_a_wrong_password_says_what_to_check(external, monkeypatch):
-    assert readiness(System.model_validate(external)).version.startswith("TypeDB")
+    assert ENGINES.readiness(System.model_validate(external)).version.startswith("TypeDB")
     monkeypatch.setenv(PASSWORD_VARIABLE, "not-the-secret")
-    assert "TYPEDB_PASSWORD" in readiness(System.model_validate(external)).absent
+    assert "TYPEDB_PASSWORD" in ENGINES.readiness(System.model_validate(external)).absent
 
 
 def test_a_killed_server_is_a_crash_and_is_restarted_with_its_data(server, folder, tmp_path):
@@ -58,10 +58,10 @@ def test_a_killed_server_is_a_crash_and_is_restarted_with_its_data(server, folde
     session = Session(bench.target("typedb"), server, query_timeout_s=60)
     try:
         session.load()
-        floor = session.query(Host.describe).floor_query
+        floor = session.query(Runner.describe).floor_query
         server_process(folder).kill()
         with pytest.raises(Failed) as failed:
-            session.query(Host.ids, floor, 0)
+            session.ask(floor, 0)
         assert isinstance(failed.value.failure, Crashed)
         assert session.is_loaded()
         assert gate_states(session, bench) == right_but()
