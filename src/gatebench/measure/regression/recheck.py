@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
+from gatebench.config.measuring import Sampling
 from gatebench.core.retry import note_for_retry
 from gatebench.measure.clock.blocks import Measurement
 from gatebench.measure.history.archive import read_result
@@ -80,7 +81,7 @@ def _measure_again(
 
 
 def _measure_harder(order: MeasureOrder, labels: list[str]) -> dict[str, Outcome]:
-    more = {key: value * _EFFORT for key, value in order.sampling}
+    more = {key: getattr(order.sampling, key) * _EFFORT for key in Sampling.model_fields}
     sampling, cases = order.sampling.model_copy(update=more), order.cases.build()
     suspects = replace(cases, listed=[case for case in cases.listed if case.label in labels])
     with open_session(order.target, order.query_timeout_s) as session:
