@@ -74,6 +74,9 @@ class Adapter(ABC):
         """Do and name any work that each connection needs before queries. It is timed apart."""
         return None
 
+    def forbid_writes(self) -> None:  # noqa: B027
+        """After `prepare`, which may write: make this connection read-only, if it is not yet."""
+
     def mark(self, content_hash: str) -> None:
         """Record in the store what it holds. An external server's must travel with the data."""
         write_text(self.site.folder / "holds", content_hash)
@@ -95,7 +98,11 @@ class Adapter(ABC):
         return size_on_disk(self.site.folder)
 
     def settings(self) -> Settings:
-        """The tuning in force, to be disclosed beside the result."""
+        """The tuning in force, to be disclosed beside the result.
+
+        Ask the engine, and raise GatebenchError for one of `site.settings` that did not take
+        effect. Where this is not overridden, the report says that they were not read back.
+        """
         return self.site.settings
 
     def violations(self) -> list[str]:

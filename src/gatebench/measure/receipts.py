@@ -31,6 +31,7 @@ class Description(Record):
     language: str
     loading: str
     settings: Settings
+    settings_read_back: bool | None = None
     floor_query: str
     floor_note: str | None
     buffers_unit: str | None

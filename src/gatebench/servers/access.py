@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from gatebench.config.base import ServerChoice
+from gatebench.core.contents import files_hash
 from gatebench.core.fingerprint import digest
 from gatebench.servers.base import Endpoint, ManagedServer, ServerKind, Unavailable
 
@@ -47,7 +48,8 @@ def probe(name: str, choice: ServerChoice, needs: tuple[str, ...] = ()) -> Prese
             if choice.path and not Path(choice.path).expanduser().exists():
                 raise Unavailable(f"its `path`, {choice.path}, does not exist: {absent}") from None
             raise
-        return Presence(found.version, digest(found.home, found.version, found.build))
+        contents = files_hash(found.files)
+        return Presence(found.version, digest(found.home, found.version, found.build, contents))
     endpoint = kind.external(choice.connection)
     version = kind.external_version(endpoint, needs)
     return Presence(version, digest(repr(endpoint), version))

@@ -38,6 +38,8 @@ class Installation:
     version: str
     # Changes when a build is replaced by another of the same version.
     build: str = ""
+    # Its programs and libraries. They count by content, so `build` need not cover them.
+    files: tuple[Path, ...] = ()
 
 
 class ManagedServer(ABC):

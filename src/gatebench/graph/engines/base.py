@@ -35,12 +35,13 @@ class Site(adapter.Site):
 class Wording:
     """A query in the engine's language. `{start}`, if present, is replaced by the start's id."""
 
-    # Returns one column of node ids. The gate compares them with the oracle's.
+    # Returns one column of node ids. It is gated and timed, and the oracle checks every reply.
     ids: str
-    # Returns their number. This is what is timed, so that every engine sends back one row.
-    count: str
-    # Returns the number of ids when the engine is told to stop at PROBE_ROWS.
+    # Neither of these is run, since a count proves no value. Programs may still read them.
+    count: str = ""
     probe: str | None = None
+    # Returns PROBE_ROWS of the ids, or all if there are fewer. It is timed beside the whole.
+    first_ids: str | None = None
 
 
 class Engine(adapter.Adapter):
@@ -63,13 +64,17 @@ class Engine(adapter.Adapter):
     @abstractmethod
     def wording(self, query: Query) -> Wording: ...
 
+    def wordings(self, query: Query) -> dict[str, Wording]:
+        """Every way to ask it, by name. All are gated, and the fastest is timed."""
+        return {"": self.wording(query)}
+
     @abstractmethod
     def bind(self, text: str, start: int) -> Call:
         """A call that runs `text` and returns all its rows. Only that call is on the clock."""
 
-    @abstractmethod
     def counting(self, ids: str) -> str:
-        """A statement that counts the rows of `ids`, which may be a user's own query."""
+        """For `Wording.count`."""
+        return ""
 
     def pages(self, text: str, start: int) -> int | None:
         """Logical reads of one execution, in `pages_unit`."""

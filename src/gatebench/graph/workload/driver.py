@@ -27,6 +27,10 @@ class GraphDriver(Driver):
         own = Site(site.folder, site.database, site.endpoint, site.settings, *size, target.shared)
         self.engine = resolve_name(target.adapter)(own)
 
+    def connect(self, timeout_s: float, *, for_queries: bool) -> None:
+        self.engine.read_only = for_queries or self.engine.site.shared
+        self.engine.connect(timeout_s)
+
     def loader(self) -> Callable[[], None]:
         return partial(self.engine.load, Graph.read(self._folder))
 

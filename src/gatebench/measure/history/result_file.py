@@ -43,6 +43,7 @@ class SystemResult(Record):
     language: str = ""
     loading: str | None = None
     settings: Settings = {}
+    settings_read_back: bool | None = None
     floor_query: str | None = None
     floor_note: str | None = None
     buffers_unit: str | None = None

@@ -69,7 +69,10 @@ class Runner:
         self._connected = True
         connected = perf_counter()
         preparation = self.engine.prepare() if prepare else None
-        return Connected(connected - began, preparation, perf_counter() - connected)
+        preparation_s = perf_counter() - connected
+        if prepare:
+            self.engine.forbid_writes()
+        return Connected(connected - began, preparation, preparation_s)
 
     def disconnect(self) -> None:
         self._bound.clear()
@@ -116,6 +119,7 @@ class Runner:
             language=engine.language,
             loading=engine.loading,
             settings=engine.settings(),
+            settings_read_back=type(engine).settings is not Adapter.settings,
             floor_query=engine.floor,
             floor_note=engine.floor_note,
             buffers_unit=engine.pages_unit,
