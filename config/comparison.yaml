@@ -1,4 +1,4 @@
-# Twelve systems on 50,000 nodes and a million edges: snakemake --configfile config/comparison.yaml
+# Thirteen systems on 50,000 nodes and a million edges: snakemake --configfile config/comparison.yaml
 suites: [graph]
 
 graph:
@@ -9,6 +9,7 @@ graph:
     - sqlite
     - ladybug
     - cte
+    - postgres
     - neo4j
     - age
     - age_explicit

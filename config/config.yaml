@@ -17,6 +17,7 @@ graph:
     - sqlite
     - ladybug
     - cte
+    - postgres
     - neo4j
     - age
     - age_explicit

@@ -1,6 +1,7 @@
 import atexit
 import gc
 import re
+import sys
 from functools import cache, partial
 from pathlib import Path
 
@@ -11,8 +12,10 @@ atexit.register(gc.freeze)
 
 from snakemake.exceptions import WorkflowError
 
-from gatebench.config import parse_config
+from gatebench.config import merge, parse_config
+from gatebench.config.overrides import typed_overrides
 from gatebench.config.yaml_traps import refuse_yaml_traps
+from gatebench.core.contents import files_hash
 from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import PACKAGE, code_fingerprint, files_fingerprint
 from gatebench.core.lifeline import announce_pipeline, release_dead_locks
@@ -59,6 +62,15 @@ def by_job(method):
         return value.model_dump() if isinstance(value, Record) else value
 
     return call
+
+
+def users_files(method):
+    """For `input`. Their time stamps count for nothing: `contents_of` stands in."""
+    return lambda wildcards: ancient(checked(method, *wildcards))
+
+
+def contents_of(method):
+    return lambda wildcards: files_hash(checked(method, *wildcards))
 
 
 def needs(plan, resource):
@@ -180,7 +192,10 @@ def report_code(wildcards):
 
 for configfile_path in workflow.configfiles:
     checked(refuse_yaml_traps, Path(configfile_path))
-CONFIG = checked(parse_config, config)
+given = typed_overrides(
+    workflow.config_settings.config, sys.argv if workflow.is_main_process else []
+)
+CONFIG = checked(parse_config, merge(config, given))
 
 make_python_safe_for_the_shell()
 announce_pipeline()

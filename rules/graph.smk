@@ -6,7 +6,7 @@ ILLUSTRATIONS["graph"] = ["reports/charts"]
 
 rule graph_fixture:
     input:
-        by_job(GRAPH.source_files),
+        users_files(GRAPH.source_files),
     output:
         graph_jobs.FIXTURE_FILES,
     log:
@@ -20,6 +20,7 @@ rule graph_fixture:
         runtime=needs(GRAPH, "own_minutes"),
     params:
         order=by_job(GRAPH.fixture_order),
+        contents=contents_of(GRAPH.source_files),
         code=code_fingerprint("gatebench.graph.dataset.fixture"),
     script:
         "../scripts/graph_fixture.py"

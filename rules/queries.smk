@@ -6,7 +6,7 @@ QUERIES = add_plan(queries_jobs.QueriesJobs, CONFIG.queries)
 # These two go first, so that a mistake in a user's file stops the run before any server starts.
 rule queries_fixture:
     input:
-        by_job(QUERIES.source_files),
+        users_files(QUERIES.source_files),
     output:
         directory(queries_jobs.FIXTURE),
     log:
@@ -21,6 +21,7 @@ rule queries_fixture:
         runtime=needs(QUERIES, "own_minutes"),
     params:
         order=by_job(QUERIES.fixture_order),
+        contents=contents_of(QUERIES.source_files),
         # Snakemake does not track what is derived from `input`, and a moved line is no change.
         places=lambda wildcards, input: QUERIES.table_places(wildcards.dataset),
         code=lambda wildcards: code_fingerprint("gatebench.queries.data.fixture"),
@@ -30,7 +31,7 @@ rule queries_fixture:
 
 rule queries_questions:
     input:
-        by_job(QUERIES.question_files),
+        users_files(QUERIES.question_files),
     output:
         queries_jobs.QUESTIONS,
     log:
@@ -45,6 +46,7 @@ rule queries_questions:
         runtime=needs(QUERIES, "own_minutes"),
     params:
         order=by_job(QUERIES.questions_order),
+        contents=contents_of(QUERIES.question_files),
     script:
         "../scripts/queries_questions.py"
 

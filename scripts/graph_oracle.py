@@ -10,4 +10,5 @@ if TYPE_CHECKING:
 
 with logged(snakemake.log[0]):
     order, fixture = OracleOrder(**snakemake.params.order), Path(snakemake.input[0])
-    build_oracle(fixture, order.starts, order.deepest, order.seed, Path(snakemake.output[0]))
+    target = Path(snakemake.output[0])
+    build_oracle(fixture, order.starts, order.deepest, order.seed, target, order.drawn_first)

@@ -7,7 +7,7 @@ from pathlib import Path
 from gatebench.core.errors import GatebenchError
 from gatebench.core.files import atomic
 from gatebench.measure.history.archive import read_result
-from gatebench.measure.outcomes import Measured
+from gatebench.measure.outcomes import Measured, Unsupported, describe, status
 from gatebench.measure.paths import BASELINE
 from gatebench.report.measured.descriptions import KINDS
 
@@ -29,8 +29,14 @@ def run(arguments: argparse.Namespace) -> int:
     result = read_result(source, *KINDS)
     if wrong := result.wrong_answers():
         raise GatebenchError(f"{source} holds a wrong answer, so it is no baseline. {wrong[0]}")
-    if not any(isinstance(outcome, Measured) for *_, outcome in result.cells()):
-        raise GatebenchError(f"{source} holds no timing, so it is no baseline")
+    failed = [
+        f"{name} {label}: {status(cell)}, {describe(cell)}"
+        for name, label, cell in result.cells()
+        if not isinstance(cell, Measured | Unsupported)
+    ]
+    if not result.has_main_time:
+        why = f". {failed[0]}" if failed else ""
+        raise GatebenchError(f"{source} holds no timing to check by, so it is no baseline{why}")
     if target.is_dir():
         raise GatebenchError(f"{target} is a folder; name a file in it")
     if target.exists():
@@ -44,5 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise GatebenchError(f"{target} is the {earlier.suite} suite's; name another with -o")
     with atomic(target) as scratch:
         shutil.copyfile(source, scratch)
+    for cell in failed:
+        print(f"warning: no time to check by for {cell}")
     print(f"Stored {target}. To check against it, set `{result.suite}.baseline` to that path.")
     return 0

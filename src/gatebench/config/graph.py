@@ -45,7 +45,7 @@ class Dataset(Section):
         [1, 2, 3], min_length=1, description="Depths to query."
     )
     starts: int | list[str] = Field(
-        5, description="How many seeded start nodes, or a list of your own node ids."
+        20, description="How many seeded start nodes, or a list of your own node ids."
     )
 
     shape: Shape = Field("random", description="What to generate.")

@@ -92,6 +92,14 @@ class Measuring(Sampling):
     systems: Annotated[Sequence[System], ONE_OR_MANY] = Field([], description="What to compare.")
     query_timeout_s: Seconds = Field(120, description="Limit for one query.")
     load_timeout_s: Seconds = Field(3600, description="Limit for one load, or one read-back.")
+    max_call_memory_mb: Count = Field(
+        1500,
+        description="In the gate, a call is stopped once it has taken this much of the client's "
+        "memory, beyond four times an embedded store's size and what a graph's answer needs.",
+    )
+    check_capacity: bool = Field(
+        True, description="Refuse data that cannot fit in this machine's memory or on its disk."
+    )
     reference: str | None = Field(
         None, description="The system that `speedup_vs` divides by. Default: the first one timed."
     )

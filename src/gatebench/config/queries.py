@@ -35,11 +35,6 @@ class QueriesConfig(ReplyLimits, Measuring):
         description="The two engines or systems whose agreement proves an answer, or a single one "
         "to trust. Default: for each query, the first two engines that can answer it.",
     )
-    max_call_memory_mb: Count = Field(
-        1500,
-        description="In the gate, a call is stopped once it has taken this much of the client's "
-        "memory, beyond four times an embedded store's size.",
-    )
 
     @model_validator(mode="after")
     def _workloads_are_distinct(self) -> Self:

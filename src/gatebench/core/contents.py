@@ -22,7 +22,7 @@ def files_hash(files: Iterable[Path | str]) -> str:
 
 
 def files_under(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix != ".pyc")
+    found = (path for path in folder.rglob("*") if "__pycache__" not in path.parts)
     return sorted(path for path in found if path.is_file())
 
 

@@ -3,14 +3,18 @@
 import hashlib
 import json
 import re
+import sys
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+
+from gatebench.core.contents import files_hash, files_under
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
 # A pattern, not `ast`: this runs whenever the Snakefile is read, and parsing is 50 times slower.
 _IMPORT = re.compile(rb"^ *from (gatebench[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_ANY_IMPORT = re.compile(rb"^[ \t]*(?:from +(\w+)|import +([\w., ]+))", re.MULTILINE)
 
 
 def digest(*values: object) -> str:
@@ -21,15 +25,20 @@ def digest(*values: object) -> str:
 
 @cache
 def code_fingerprint(*modules: str) -> str:
-    """Hash these modules and every gatebench module they reach by `from ... import`."""
+    """Hash these modules and every gatebench module they reach by `from ... import`.
+
+    A plug-in's module counts with its whole package, and with the others that it imports.
+    """
+    foreign = sorted({f for m in modules if not _own_source(m) for f in _foreign_files(m)})
     reached: set[Path] = set()
     waiting = [_own_source(module) or _foreign_source(module) for module in modules]
+    waiting += [file for file in foreign if file.suffix == ".py" and not _is_installed(file)]
     while waiting:
         source = waiting.pop()
         if source not in reached:
             reached.add(source)
             waiting.extend(_imports(source))
-    return digest(sorted(map(_content_hash, reached)))
+    return digest(sorted(map(_content_hash, reached)), *([files_hash(foreign)] if foreign else []))
 
 
 def files_fingerprint(folder: Path, pattern: str = "*") -> str:
@@ -60,6 +69,38 @@ def _own_source(module: str) -> Path | None:
         return None
     base = PACKAGE.joinpath(*parts)
     return next((p for p in (base.with_suffix(".py"), base / "__init__.py") if p.is_file()), None)
+
+
+def files_of_package(name: str) -> list[Path]:
+    """Of a top-level package or module, which is not imported. None, if there is none."""
+    spec = find_spec(name) if name not in sys.stdlib_module_names | {"__main__"} else None
+    if spec and spec.submodule_search_locations:
+        return [f for folder in spec.submodule_search_locations for f in files_under(Path(folder))]
+    return [Path(spec.origin)] if spec and spec.origin else []
+
+
+@cache
+def _foreign_files(module: str) -> frozenset[Path]:
+    own = module.partition(".")[0]
+    waiting, seen, found = [own], {PACKAGE.name}, set()
+    while waiting:
+        if (name := waiting.pop()) in seen:
+            continue
+        seen.add(name)
+        found.update(files := files_of_package(name))
+        # An installed library counts, but not all that it uses in turn.
+        if name == own or len(files) == 1 or not any(map(_is_installed, files)):
+            waiting += (n for file in files if file.suffix == ".py" for n in _imported_by(file))
+    return frozenset(found)
+
+
+def _imported_by(source: Path) -> list[str]:
+    listed = (one or several for one, several in _ANY_IMPORT.findall(source.read_bytes()))
+    return [name.decode() for names in listed for name in re.findall(rb"(?:^|,) *(\w+)", names)]
+
+
+def _is_installed(file: Path) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
 
 
 def _foreign_source(module: str) -> Path:

@@ -45,18 +45,25 @@ def geometric_mean(values: ArrayLike) -> float:
 
 
 def p_slower(before: ArrayLike, after: ArrayLike) -> float:
-    """The one-sided p-value for `after` being slower, by Student's t on the logarithms.
+    """The one-sided p-value for `after` being slower, by Welch's t on the logarithms."""
+    shift, error, freedom = _welch(before, after)
+    return float(stdtr(freedom, -shift / error)) if error else float(shift <= 0)
 
-    The variance is pooled: both sides are the same query on the same machine, and a baseline's few
-    blocks alone estimate it poorly.
-    """
+
+def ratio_interval(before: ArrayLike, after: ArrayLike, confidence: float) -> Interval:
+    """For `after` over `before`, which are independent, and may differ in their noise."""
+    shift, error, freedom = _welch(before, after)
+    margin = min(stdtrit(freedom, (1 + confidence) / 2) * error, 100) if error else 0
+    return Interval(float(np.exp(shift - margin)), float(np.exp(shift + margin)))
+
+
+def _welch(before: ArrayLike, after: ArrayLike) -> tuple[float, float, float]:
+    """The difference of the mean logarithms, its standard error, and the degrees of freedom."""
     old, new = (np.log(np.asarray(values, dtype=float)) for values in (before, after))
-    freedom = old.size + new.size - 2
-    variance = (old.var() * old.size + new.var() * new.size) / freedom
-    shift = new.mean() - old.mean()
-    if variance == 0:
-        return float(shift <= 0)
-    return float(stdtr(freedom, -shift / np.sqrt(variance * (1 / old.size + 1 / new.size))))
+    parts = [(side.var(ddof=1) / side.size, side.size - 1) for side in (old, new)]
+    variance = sum(part for part, _ in parts)
+    freedom = variance**2 / sum(part**2 / own for part, own in parts) if variance else 1
+    return float(new.mean() - old.mean()), float(np.sqrt(variance)), float(freedom)
 
 
 def holm(p_values: ArrayLike, alpha: float = 0.05) -> list[bool]:

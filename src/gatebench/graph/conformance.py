@@ -95,10 +95,10 @@ class _Checks(Checks):
     def own_checks(self) -> Iterator[Finding]:
         for query in queries_of(("classic", "reach"), _DEPTHS):
             case = case_of(query, self._oracle, self._own_reach)
-            yield attempt(f"answers and counts {query.label}", self.answers, case)
-        yield attempt("counts a user's own query", self.counts_own_query)
+            yield attempt(f"answers {query.label}", self.answers, case)
+        yield attempt("runs a user's own query", self.runs_own_query)
 
-    def counts_own_query(self) -> None:
+    def runs_own_query(self) -> None:
         """The adapter's own wording is the one query known to be valid in its language."""
         query = Query("reach", 2)
         text = self.session.statements(case_of(query, self._oracle)).gated.rstrip(";")

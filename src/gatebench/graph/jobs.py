@@ -20,7 +20,13 @@ FIXTURE_FILES = [
     *(f"{PATHS.folder}/fixture/{part}.parquet" for part in ("nodes", "edges")),
 ]
 
-_BYTES_PER_STORED_EDGE = 4
+# A file's edges are guessed generously to ask for resources, and sparingly to refuse it.
+_BYTES_PER_STORED_EDGE, _BYTES_PER_LINE = 4, 16
+_LEAST_MEMORY_PER_EDGE = 100
+_STORED_PER_EDGE = 16
+_STARTS_OF_OLD_BASELINES = 5
+# As a Python tuple of one integer, and in the driver's own buffer.
+_BYTES_PER_RETURNED_ID = 200
 
 
 class GraphJobs(Plan):
@@ -39,7 +45,10 @@ class GraphJobs(Plan):
         if not (self.datasets and self.systems):
             raise ConfigError("config.graph: list at least one of `datasets` and of `systems`")
         for dataset in self.datasets:
-            self.source_files(dataset)
+            edges = _edges(self.datasets[dataset], self.source_files(dataset), _BYTES_PER_LINE)
+            self.check_fits(
+                dataset, memory=edges * _LEAST_MEMORY_PER_EDGE, stored=edges * _STORED_PER_EDGE
+            )
 
     def source_files(self, dataset: str) -> list[str]:
         definition = self.datasets[dataset]
@@ -54,7 +63,9 @@ class GraphJobs(Plan):
     def oracle_order(self, dataset: str) -> OracleOrder:
         definition = self.datasets[dataset]
         seed = self.seed if isinstance(definition.starts, int) else 0
-        return OracleOrder(starts=definition.starts, deepest=max(definition.hops), seed=seed)
+        first = None if "starts" in definition.model_fields_set else _STARTS_OF_OLD_BASELINES
+        deepest = max(definition.hops)
+        return OracleOrder(starts=definition.starts, deepest=deepest, seed=seed, drawn_first=first)
 
     def fixture_files(self, dataset: str) -> list[str]:
         return [file.format(dataset=dataset) for file in FIXTURE_FILES]
@@ -82,15 +93,26 @@ class GraphJobs(Plan):
             queries=self.queries(dataset),
         )
 
+    def answer_mb(self, dataset: str) -> int:
+        definition, files = self.datasets[dataset], self.source_files(dataset)
+        nodes = _edges(definition, files, _BYTES_PER_LINE) if files else definition.nodes[0]
+        return round(nodes * _BYTES_PER_RETURNED_ID / 1e6)
+
+    def may_write(self, dataset: str, system: str) -> bool:
+        return super().may_write(dataset, system) or bool(self.cases(dataset, system).own_reach)
+
     def needs(self, dataset: str) -> Needs:
         return needs_of(self.config, self.datasets[dataset], self.source_files(dataset))
 
 
 def needs_of(config: GraphConfig, dataset: Dataset, files: Sequence[str]) -> Needs:
-    if files:
-        edges = sum(Path(file).stat().st_size for file in files) / _BYTES_PER_STORED_EDGE
-    else:
-        edges = dataset.nodes[0] * (2 if dataset.shape in ("chain", "grid") else dataset.degree)
+    edges = _edges(dataset, files, _BYTES_PER_STORED_EDGE)
     cells = len(queries_of(config.workloads, dataset.hops))
     starts = dataset.starts if isinstance(dataset.starts, int) else len(dataset.starts)
     return estimate(config, edges, cells, starts)
+
+
+def _edges(dataset: Dataset, files: Sequence[str], bytes_per_edge: int) -> float:
+    if files:
+        return sum(Path(file).stat().st_size for file in files) / bytes_per_edge
+    return dataset.nodes[0] * (2 if dataset.shape in ("chain", "grid") else dataset.degree)

@@ -19,6 +19,8 @@ class OracleOrder(Record):
     starts: int | list[str]
     deepest: int
     seed: int
+    # The starts open with those that this smaller count would give.
+    drawn_first: int | None = None
 
 
 class GraphCases(Recipe):

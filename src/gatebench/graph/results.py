@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -92,6 +93,24 @@ class GraphResult(Result):
             "starts": dataset and " ".join(dataset.starts),
         }
 
+    def is_main(self, label: str) -> bool:
+        return label != "prop_scan"
+
+    def cautions(self, baseline: Self) -> list[str]:
+        if not self._extends_starts_of(baseline):
+            return []
+        assert baseline.dataset is not None
+        return [
+            f"the baseline has only the first {len(baseline.dataset.starts)} start nodes; "
+            "set `starts` to that number, or store a new baseline"
+        ]
+
+    def _extends_starts_of(self, baseline: Self) -> bool:
+        """The default was smaller when counts were timed, and such a baseline must still serve."""
+        if not (baseline.dataset and self.dataset) or baseline.timed_form == self.timed_form:
+            return False
+        return set(baseline.dataset.starts) < set(self.dataset.starts)
+
     def differences_from(self, baseline: Self) -> list[str]:
         old, new = baseline.scale, self.scale
         facts: list[tuple[str, object, object]] = [
@@ -104,9 +123,9 @@ class GraphResult(Result):
             if was.degree and now.degree:
                 facts.append(("degree", f"{was.degree:g}", f"{now.degree:g}"))
             finer.append(("fixture", was.fixture_hash[:16], now.fixture_hash[:16]))
-            finer.append(
-                ("start nodes", ", ".join(sorted(was.starts)), ", ".join(sorted(now.starts)))
-            )
+            if not self._extends_starts_of(baseline):
+                starts = (", ".join(sorted(each.starts)) for each in (was, now))
+                finer.append(("start nodes", next(starts), next(starts)))
         degrees = [s.avg_degree or (s.edges and s.edges / s.nodes) for s in (old, new)]
         if degrees[0] and degrees[1]:
             alike = math.isclose(degrees[0], degrees[1], rel_tol=_DEGREE_TOLERANCE)
@@ -120,8 +139,8 @@ def result_of(subject: GraphSubject, figures: Figures) -> GraphResult:
     fixture, oracle = Fixture.read(subject.fixture), Oracle.read(subject.oracle)
     fields = figures.model_dump()
     for query in subject.queries:
-        expected = oracle.expected(query, oracle.starts[0]).size
-        fields["correctness"][query.label]["expected"] = str(expected)
+        sizes = [oracle.expected(query, start).size for start in oracle.starts]
+        fields["correctness"][query.label] |= {"expected": sizes[0], "mean_rows": fmean(sizes)}
     for name, system in figures.ran.items():
         seconds = system.load_seconds
         fields["systems"][name]["load_edges_per_sec"] = seconds and round(fixture.edges / seconds)

@@ -46,6 +46,8 @@ class Case:
     difficulty: int = 0
     # Whether it stands for the others where one query is enough, as after a new connection.
     typical: bool = False
+    # Whether the gate may ask it once more, to see if a repeat comes from a cache.
+    repeatable: bool = False
     # Why this system is not asked at all, if so.
     withheld: Failure | None = None
     # A hash of its texts, questions and answers. While that stays, so may its verdict and samples.

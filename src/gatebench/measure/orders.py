@@ -44,6 +44,8 @@ class SystemOrder(Record):
 
 class GateOrder(SystemOrder):
     load: Path
+    # Whether to read the store back afterwards, so that any damage is charged to this system.
+    read_back: bool = False
     # A hash of all but the cases that bears on the outcome. While it stays, so may a case's cell.
     setup: str = ""
 

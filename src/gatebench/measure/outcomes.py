@@ -19,6 +19,11 @@ class Yardstick(Record):
     # How much of the cell's time is the round trip to its server.
     echo_share: float = Field(ge=0, le=1)
 
+    def in_its_units(self, block_medians_ms: list[float], echo_share: float) -> list[float]:
+        """Both sides of a comparison need one share, or a difference would change its own unit."""
+        blocks = zip(block_medians_ms, self.work_ms, self.echo_ms, strict=True)
+        return [ms / (work ** (1 - echo_share) * echo**echo_share) for ms, work, echo in blocks]
+
 
 class Measured(Record):
     """Files from older harnesses may lack every field but the first."""
@@ -37,6 +42,8 @@ class Measured(Record):
     # The same statement, stopped after a few rows.
     probe_ms: float | None = None
     yardstick: Yardstick | None = None
+    # What a first call took, if repeats are so much quicker that they may come from a cache.
+    first_call_ms: float | None = None
     # Earlier than its system's, if these samples were kept when another query changed.
     measured_at: str | None = None
 

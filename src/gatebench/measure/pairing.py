@@ -1,7 +1,10 @@
 """Live systems take turns at the same question, in random order, so that drift cancels."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from random import Random
+from time import perf_counter
 from typing import NamedTuple
 
 from gatebench.measure.cases import Question
@@ -23,6 +26,15 @@ class Turn(NamedTuple):
     position: int
     # Only a right answer has a time.
     outcome: Timed | Failure
+
+
+def whole_rounds(questions: int, budget_s: float, most: float = math.inf) -> Iterator[int]:
+    """Numbers of pairs: one round over the questions, and more while both limits allow."""
+    deadline = perf_counter() + budget_s
+    for first in count(0, questions):
+        if first and (first >= most or perf_counter() >= deadline):
+            return
+        yield from range(first, first + questions)
 
 
 def take_turns(

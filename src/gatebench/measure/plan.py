@@ -3,15 +3,20 @@
 The Snakefile imports this, so it must stay light.
 """
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+import psutil
+
 from gatebench.config.measuring import Measuring, Sampling, System
+from gatebench.core.contents import files_hash
 from gatebench.core.errors import ConfigError
 from gatebench.core.fingerprint import code_fingerprint, digest
+from gatebench.core.machine import describe_hardware
 from gatebench.core.retry import retry_stamp
 from gatebench.measure.orders import (
     ClientsOrder,
@@ -53,6 +58,7 @@ class Plan(ABC):
         self.ids = list(datasets)
         self.systems = {system.name: system for system in config.systems}
         self.duels = {duel.name: duel for duel in config.duels}
+        self._machine = describe_hardware()
         self._readiness: dict[str, Readiness] = {}
         # As first seen in this run: Snakemake asks again after the job, to record the answer.
         self._retry_stamps: dict[str, int] = {}
@@ -85,6 +91,14 @@ class Plan(ABC):
 
     @abstractmethod
     def needs(self, dataset: str) -> Needs: ...
+
+    def answer_mb(self, dataset: str) -> int:
+        """What the largest right reply takes in a client, if the suite knows that beforehand."""
+        return 0
+
+    def may_write(self, dataset: str, system: str) -> bool:
+        """Whether it runs statements that gatebench does not know to be harmless."""
+        return self.stores[system].engine not in self.engines.built_in
 
     @property
     def suite(self) -> str:
@@ -166,6 +180,20 @@ class Plan(ABC):
             )
         return self.config.baseline or []
 
+    def check_fits(self, dataset: str, *, memory: float, stored: float) -> None:
+        """Both are least estimates, in bytes. `stored` is one copy of the data."""
+        room = {"memory": (memory, psutil.virtual_memory().total)}
+        if not Path(self.paths.fixture.format(dataset=dataset)).exists():
+            stores = {self.owner(name) for name in self.entrants(dataset)}
+            room["free disk"] = stored * (1 + len(stores)), shutil.disk_usage(".").free
+        for kind, (needed, there) in room.items():
+            if needed > there and self.config.check_capacity:
+                raise ConfigError(
+                    f"config.{self.suite}: {dataset} needs about {needed / 1e9:,.0f} GB of {kind}, "
+                    f"and this machine has {there / 1e9:,.0f} GB. Make it smaller, or set "
+                    f"`{self.suite}.check_capacity: false`, as for a cluster with larger nodes."
+                )
+
     def target(self, dataset: str, system: str) -> Target:
         chosen = self.stores[system]
         info = self.engines.info(chosen.engine)
@@ -181,14 +209,16 @@ class Plan(ABC):
         )
 
     def asked_target(self, dataset: str, system: str) -> Target:
-        """With any limits on queries, which have no bearing on the store."""
-        return self.target(dataset, system)
+        """With the limit on a query's memory, which has no bearing on the store."""
+        megabytes = self.config.max_call_memory_mb + self.answer_mb(dataset)
+        return self.target(dataset, system).model_copy(update={"max_call_memory_mb": megabytes})
 
     def gate_order(self, dataset: str, system: str) -> GateOrder:
         return GateOrder(
             **self._asking(dataset, system),
             load=Path(self.store_inputs(dataset, system)["load"]),
             setup=self._setup("stages.gate", dataset, system),
+            read_back=self.may_write(dataset, system),
         )
 
     def measure_order(self, dataset: str, system: str) -> MeasureOrder:
@@ -245,10 +275,11 @@ class Plan(ABC):
 
     def comparison_inputs(self, dataset: str) -> list[str]:
         timed = self.gated_inputs(dataset, *self.entrants(dataset))
-        return [self.results[dataset], *self.baselines(), *timed]
+        return [self.results[dataset], *timed]
 
     def comparison_state(self, dataset: str) -> list[object]:
-        return self.state(self.paths.comparison.format(dataset=dataset))
+        state = self.state(self.paths.comparison.format(dataset=dataset))
+        return [*state, files_hash(self.baselines())]
 
     def gate_files(self, dataset: str) -> GateFiles:
         entrants = self.entrants(dataset)
@@ -274,9 +305,12 @@ class Plan(ABC):
         return self.code(f"gatebench.measure.{stage}", *builders, systems=systems)
 
     def state(self, receipt: str, *systems: str) -> list[object]:
-        """Changes when an engine does, or if the job last failed for a reason that may pass."""
+        """Changes with an engine or the machine, or if the job last failed for a reason that may pass."""
         failures = self._retry_stamps.setdefault(receipt, retry_stamp(Path(receipt)))
-        return [failures, *(self.readiness_of(name).identity for name in systems)]
+        return [
+            failures,
+            *(digest(self.readiness_of(name).identity, self._machine) for name in systems),
+        ]
 
     @cached_property
     def _sampling(self) -> Sampling:

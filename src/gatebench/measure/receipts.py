@@ -1,5 +1,7 @@
 """What the load, gate and measure stages hand on. A stage that fails still leaves its receipt."""
 
+from pydantic import Field
+
 from gatebench.config.base import Settings
 from gatebench.core.record import Record
 from gatebench.measure.outcomes import Errored, Failure, Outcome
@@ -41,6 +43,10 @@ class Statements(Record):
     gated: str
     timed: str
     probe: str | None = None
+    # Its name, if the engine offers several wordings.
+    wording: str | None = None
+    # The others, on their way to the gate.
+    rivals: tuple["Statements", ...] = Field((), exclude=True)
 
 
 class Passed(Record):
@@ -48,6 +54,8 @@ class Passed(Record):
 
     # What one call for each question took, from which timing plans its budget.
     round_s: float
+    # What a first call took, if the same call was far quicker when it came again.
+    first_call_ms: float | None = None
 
 
 class GateCell(Record):
@@ -55,6 +63,8 @@ class GateCell(Record):
     statements: Statements | None = None
     # How many rows came back for the first question.
     answer: int | None = None
+    # By wording, if there are several: its median in the pilot, or why it has none.
+    pilot: dict[str, float | Failure] = {}
 
 
 class GateReceipt(Receipt):

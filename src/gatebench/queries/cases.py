@@ -50,4 +50,6 @@ def case_of(name: str, text: str, proof: Proof, lines: Sequence[Line], limits: R
         for number, line in enumerate(lines)
     ]
     rules = proof.ordered, dict(proof.tolerance), dict(limits)
-    return Case(name, text, questions, identity=digest(text, proof.identity, rules))
+    return Case(
+        name, text, questions, repeatable=True, identity=digest(text, proof.identity, rules)
+    )

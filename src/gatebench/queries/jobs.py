@@ -12,7 +12,6 @@ from gatebench.measure.orders import GateFiles
 from gatebench.measure.paths import Paths
 from gatebench.measure.plan import Plan
 from gatebench.measure.resources import Needs, estimate
-from gatebench.measure.systems.target import Target
 from gatebench.queries.engines.registry import BUILT_IN, ENGINES
 from gatebench.queries.orders import (
     DRIVER,
@@ -61,6 +60,7 @@ class QueriesJobs(Plan):
                 raise ConfigError(f"{workload.file}: {_NO_DATA}, and the config lists none")
             for query in workload.queries:
                 self._named_referees(dataset, query)
+            self.check_fits(dataset, memory=0, stored=self._source_bytes(dataset))
 
     @cached_property
     def stores(self) -> Mapping[str, System]:
@@ -85,10 +85,6 @@ class QueriesJobs(Plan):
         if not self.workload(dataset).tables and self.stores[system].server != "external":
             return _NO_DATA
         return super().absence(dataset, system)
-
-    def asked_target(self, dataset: str, system: str) -> Target:
-        limit = {"max_call_memory_mb": self.config.max_call_memory_mb}
-        return self.target(dataset, system).model_copy(update=limit)
 
     def source_files(self, dataset: str) -> list[str]:
         return [str(f) for table in self.workload(dataset).tables for f in _files_in(table.file)]
@@ -191,7 +187,7 @@ class QueriesJobs(Plan):
 
     def needs(self, dataset: str) -> Needs:
         queries = self.workload(dataset).queries
-        size = sum(Path(file).stat().st_size for file in self.source_files(dataset))
+        size = self._source_bytes(dataset)
         listed = (len(q.parameters) for q in queries if isinstance(q.parameters, list))
         sets = max(_USUAL_PARAMETER_SETS, *listed, 0)
         return estimate(self.config, size / _BYTES_PER_STORED_ROW, len(queries), sets)
@@ -199,6 +195,9 @@ class QueriesJobs(Plan):
     @cached_property
     def _limits(self) -> ReplyLimits:
         return ReplyLimits(**{key: getattr(self.config, key) for key in ReplyLimits.model_fields})
+
+    def _source_bytes(self, dataset: str) -> int:
+        return sum(Path(file).stat().st_size for file in self.source_files(dataset))
 
     def _language(self, name: str) -> str:
         return ENGINES.info(self.stores[name].engine).language

@@ -86,7 +86,7 @@ def result_of(subject: WorkloadSubject, figures: Figures) -> QueriesResult:
         check = fields["correctness"][name]
         check["agree"] &= proof.problem is None
         check["proof"] = proof.standing if proof.holds else None
-        check["expected"] = proof.first_rows
+        check |= {"expected": proof.first_rows, "mean_rows": proof.mean_rows}
         check |= {"unproven": proof.problem, "question": proof.question}
     for name, system in figures.ran.items():
         rows = sum(table.rows for table in fixture.tables_in(system.language))

@@ -16,7 +16,6 @@ from gatebench.graph.engines.base import Call, Site, Wording
 from gatebench.graph.model import Graph, Ids
 from gatebench.graph.queries import Query
 from gatebench.graph.workload.driver import GraphDriver, damage_to
-from gatebench.graph.workload.driver import count_in as count_in
 from gatebench.measure import contestant
 from gatebench.measure.receipts import Integrity
 from gatebench.measure.studies import client_loop
@@ -52,8 +51,10 @@ class Host(Runner):
         return self.settle(damage_to(self.driver.engine.read_back(), fixture), fixture.content_hash)
 
     def wording(self, query: Query, own_text: str | None) -> Wording:
-        statements = self.statements((query, own_text))
-        return Wording(statements.gated, statements.timed, statements.probe)
+        if own_text is None:
+            return self.driver.engine.wording(query)
+        ids = own_text.replace("{hops}", str(query.hops))
+        return Wording(ids, self.driver.engine.counting(ids))
 
     def ids(self, text: str, start: int) -> tuple[Ids | None, float]:
         call = self.ask(text, start)
@@ -94,9 +95,17 @@ def drive(host: Host, text: str, starts: Sequence[int], shift: client_loop.Shift
     return Driven(np.array(counts), run.latencies_s, run.longest_call_s, run.ended, run.cpu_s)
 
 
+def count_in(rows: Sequence[Sequence[Any]]) -> int | None:
+    is_count = len(rows) == 1 and len(rows[0]) == 1 and isinstance(rows[0][0], int | np.integer)
+    return int(rows[0][0]) if is_count else None
+
+
 def _spelt_out(replies: list[Any], starts: Sequence[int], runner: Runner) -> list[Any]:
+    """Each as the count that it holds."""
     runner.forget_replies()  # The caller may not check them.
     for at, reply in enumerate(replies):
         if reply is contestant.REPEATED:
             replies[at] = replies[at - len(starts)]
+        elif reply is not None:
+            replies[at] = count_in(reply.reshape(-1, 1))
     return replies

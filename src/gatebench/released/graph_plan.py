@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 from gatebench.config.graph import GraphConfig
+from gatebench.core.contents import files_hash
 from gatebench.core.errors import ConfigError
 from gatebench.graph import jobs
 from gatebench.graph.engines.registry import ENGINES
@@ -76,7 +77,8 @@ class GraphPlan:
         return self._jobs.code(f"gatebench.{MOVED[f'graph.{stage}'][0]}", systems=systems)
 
     def fixture_order(self, dataset: str) -> Order:
-        return self._jobs.fixture_order(dataset).model_dump(exclude_defaults=True)
+        order = self._jobs.fixture_order(dataset).model_dump(exclude_defaults=True)
+        return order | {"contents": files_hash(self.source_files(dataset))}
 
     def oracle_order(self, dataset: str) -> Order:
         return self._jobs.oracle_order(dataset).model_dump()
@@ -125,7 +127,7 @@ class GraphPlan:
             "gates": {name: each["gate"] for name, each in systems.items()},
             "query_timeout_s": source["method"]["query_timeout_s"],
             "sampling": {k: v for k, v in source["method"].items() if k != "query_timeout_s"},
-            "failures": self._jobs.comparison_state(dataset)[0],
+            "failures": self._jobs.comparison_state(dataset),
         }
 
     def _flat(self, order: SystemOrder, receipt: str, dataset: str) -> Order:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gatebench.config.graph import Sampling
 from gatebench.graph.orders import GraphCases
 from gatebench.graph.queries import Query
-from gatebench.graph.workload.cases import Count, case_of, cases_for
+from gatebench.graph.workload.cases import case_of, cases_for
 from gatebench.graph.workload.oracle import Oracle
 from gatebench.measure import cases
 from gatebench.measure.clock import blocks, series
@@ -34,8 +36,25 @@ class Expectation:
 
     number = argument
 
-    def check(self, count: int | None, occasion: str) -> None:
-        cases.Question(self.start, Count(self.count), subject=self.subject).check(count, occasion)
+    def check(self, count: Any, occasion: str) -> None:
+        cases.Question(self.start, self, subject=self.subject).check(count, occasion)
+
+    def difference(self, reply: Any) -> str | None:
+        """A session gives the reply to a counting statement as an array of one."""
+        if isinstance(reply, np.ndarray):
+            reply = int(reply[0]) if reply.size == 1 else None
+        said = "no count" if reply is None else f"{reply:,}"
+        return None if reply == self.count else f"returned {said} where {self.count:,} is right"
+
+
+@dataclass(frozen=True)
+class _Ids(Expectation):
+    """Timed statements now return the ids."""
+
+    question: Any = None
+
+    def check(self, count: Any, occasion: str) -> None:
+        self.question.check(count, occasion)
 
 
 class Series(series.Series):
@@ -77,7 +96,9 @@ def run_gate(
     receipt_file: Path,
 ) -> GateReceipt:
     fields = asking(target, queries, query_timeout_s, oracle_file, receipt_file)
-    return gate_stage.run_gate(GateOrder(**fields, load=load_file))
+    return gate_stage.run_gate(
+        GateOrder(**fields, load=load_file, read_back=bool(target.system.queries.reach))
+    )
 
 
 def run_measure(
@@ -108,8 +129,19 @@ def spared_by(query: Query, outcomes: Iterable[tuple[Query, object]]) -> NotAtte
 
 
 def series_of(query: Query, cell: GateCell, oracle: Oracle) -> list[Series]:
+    def size(question: cases.Question) -> int:
+        return oracle.expected(query, question.argument).size
+
     found = series.Series.all_of(case_of(query, oracle), cell)
-    return [Series(s.label, s.text, list(map(_expectation, s.questions)), s.round_s) for s in found]
+    return [
+        Series(
+            s.label,
+            s.text,
+            [_Ids(q.argument, size(q), q.subject, q) for q in s.questions],
+            s.round_s,
+        )
+        for s in found
+    ]
 
 
 class Measurement(blocks.Measurement):
@@ -126,8 +158,3 @@ class Measurement(blocks.Measurement):
 
 def _ranked(query: Query) -> cases.Case:
     return cases.Case(query.label, query, [], family=query.workload, difficulty=query.hops)
-
-
-def _expectation(question: cases.Question) -> Expectation:
-    assert isinstance(question.answer, Count)
-    return Expectation(question.argument, question.answer.count, question.subject)

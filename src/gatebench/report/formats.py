@@ -2,9 +2,11 @@
 
 import html
 import re
+from collections.abc import Mapping
 from urllib.parse import quote
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#=+-]|(?<=:)//|(?<=www)\.|@")
+_BUSY_SHARE = 0.4
 
 
 class Markdown(str):
@@ -74,6 +76,16 @@ def size(byte_count: float) -> str:
             break
         byte_count /= 1000
     return f"{count(byte_count) if unit == 'B' else figure(byte_count)} {unit}"
+
+
+def busy_warning(shares: Mapping[str, float]) -> list[str]:
+    """`shares` has, by what was timed, how much of the machine other work used just before."""
+    if not (busy := [name for name, share in shares.items() if share >= _BUSY_SHARE]):
+        return []
+    return [
+        f"The machine was busy: other work used up to {max(shares.values()):.0%} of its cores when "
+        f"the timing of {listing(busy)} began. Measure again before you quote these times."
+    ]
 
 
 def listing(names: list[str]) -> str:

@@ -1,13 +1,13 @@
 """The regression gate's verdict, for the terminal and for `reports/regression.md`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gatebench.core.files import write_json, write_text
 from gatebench.measure.history.archive import read_result
 from gatebench.measure.history.result_file import Result, SystemFailed
-from gatebench.measure.outcomes import Measured, Unsupported, describe, status
+from gatebench.measure.outcomes import Errored, Measured, Unsupported, describe, status
 from gatebench.measure.regression.comparison import Change, Comparison, Comparisons
 from gatebench.measure.studies.records import DuelResult, Forfeit
 from gatebench.report.formats import figure, plural
@@ -75,7 +75,7 @@ class GateVerdict:
             )
         self.notes += notes
 
-    def add_duel(self, duel: DuelResult, place: str) -> None:
+    def add_duel(self, duel: DuelResult, place: str, is_main: Callable[[str], bool] = bool) -> None:
         place += f"duel of {duel.candidate} against {duel.baseline}"
         if not duel.fails_regression:
             return
@@ -85,7 +85,9 @@ class GateVerdict:
         for label, cell in duel.cells.items():
             if isinstance(cell, Forfeit):
                 why = "; ".join(f"{n} {status(f)}, {describe(f)}" for n, f in cell.failures.items())
-                if _is_no_contest(duel, cell):
+                if isinstance(cell.failures.get(duel.baseline), Errored):
+                    self.obstacles.append(f"{place}, {label}: {why}")
+                elif _is_no_contest(duel, cell):
                     self.notes.append(f"not compared: {place}, {label}: {why}")
                 else:
                     self.regressions.append(f"{place}, {label}: {why}")
@@ -96,7 +98,8 @@ class GateVerdict:
                 self.regressions.append(f"{place}, {label}: {times} ({ratio})")
             elif cell.verdict == "undecided":
                 self.notes.append(f"undecided: {place}, {label}: {times} ({ratio})")
-        if duel.cells and all(_is_no_contest(duel, cell) for cell in duel.cells.values()):
+        main = [cell for label, cell in duel.cells.items() if is_main(label)]
+        if main and all(_is_no_contest(duel, cell) for cell in main):
             self.obstacles.append(f"{place}: {duel.baseline} has no time to beat")
 
 
@@ -127,9 +130,10 @@ def judge_run(results: Mapping[str, Result], comparisons: Mapping[str, Compariso
         if fitting and not any(comparison.changes for comparison in against.values()):
             verdict.notes.append(f"not compared: {place}no baseline is of this dataset")
         for duel in result.duels:
-            verdict.add_duel(duel, place)
-    if not any(isinstance(cell, Measured) for r in results.values() for *_, cell in r.cells()):
-        verdict.obstacles.append("nothing was timed")
+            verdict.add_duel(duel, place, result.is_main)
+        if not result.has_main_time:
+            only = ", ".join(label for label in result.labels if result.timings(label))
+            verdict.obstacles.append(f"{place}nothing was timed{only and f' but {only}'}")
     if not verdict.passes:
         verdict.passes.append("no wrong answer; no baseline or duel was given to check speed by")
     return verdict

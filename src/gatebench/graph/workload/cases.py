@@ -1,5 +1,6 @@
 """Each traversal as a case: a question for every start, with the oracle's answer."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -24,16 +25,23 @@ class Nodes:
         return difference(reply, self.oracle.expected(self.query, self.start))
 
 
-@dataclass(frozen=True)
-class Count:
-    count: int
+class SomeNodes(Nodes):
+    """Any PROBE_ROWS of them."""
 
-    def difference(self, reply: int | None) -> str | None:
-        said = "no count" if reply is None else f"{reply:,}"
-        return None if reply == self.count else f"returned {said} where {self.count:,} is right"
+    def difference(self, reply: Ids | None) -> str | None:
+        expected = self.oracle.expected(self.query, self.start)
+        if reply is not None and len(reply) == min(PROBE_ROWS, len(expected)):
+            spare = Counter(reply.tolist()) - Counter(expected[np.isin(expected, reply)].tolist())
+            return f"returned id {min(spare)} too often, or wrongly" if spare else None
+        return difference(reply, expected[:PROBE_ROWS])
 
 
-FLOOR = Question(0, Count(1))
+class One:
+    def difference(self, reply: Ids | None) -> str | None:
+        return difference(reply, np.ones(1, np.int64))
+
+
+FLOOR = Question(0, One())
 
 
 def cases_of(recipe: GraphCases) -> Cases:
@@ -51,13 +59,12 @@ def case_of(query: Query, oracle: Oracle, own_reach: str | None = None) -> Case:
         Question(start, Nodes(oracle, query, start), start, from_start(query, start, oracle))
         for start in starts_of(query, oracle)
     ]
-    sizes = [(each, oracle.expected(query, each.argument).size) for each in questions]
     return Case(
         label=query.label,
         request=(query, own_reach if query.kind == "reach" else None),
         questions=questions,
-        timed=[replace(each, answer=Count(size)) for each, size in sizes],
-        probed=[replace(each, answer=Count(min(size, PROBE_ROWS))) for each, size in sizes],
+        probed=[replace(q, answer=SomeNodes(oracle, query, q.argument)) for q in questions],
+        repeatable=True,
         family=query.workload,
         difficulty=query.hops,
     )
@@ -87,5 +94,5 @@ def starts_of(query: Query, oracle: Oracle) -> list[int]:
 
 def from_start(query: Query, start: int, oracle: Oracle) -> str:
     """Opens a message with the start as the user knows it."""
-    name = oracle.start_names[oracle.starts.index(start)]
+    name = oracle.start_names[oracle.places[start]]
     return "it" if query.kind == "prop_scan" else f"from start {name} it"

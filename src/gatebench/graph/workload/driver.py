@@ -39,11 +39,14 @@ class GraphDriver(Driver):
 
     def statements(self, request: tuple[Query, str | None]) -> Statements:
         query, own_text = request
-        if own_text is None:
-            wording = self.engine.wording(query)
-            return Statements(gated=wording.ids, timed=wording.count, probe=wording.probe)
-        ids = own_text.replace("{hops}", str(query.hops))
-        return Statements(gated=ids, timed=self.engine.counting(ids))
+        if own_text is not None:
+            ids = own_text.replace("{hops}", str(query.hops))
+            return Statements(gated=ids, timed=ids)
+        first, *rivals = (
+            Statements(gated=each.ids, timed=each.ids, probe=each.first_ids, wording=name or None)
+            for name, each in self.engine.wordings(query).items()
+        )
+        return first.model_copy(update={"rivals": tuple(rivals)})
 
     def bind(self, text: str, argument: int) -> Call:
         return self.engine.bind(text.replace("{start}", str(argument)), argument)
@@ -51,14 +54,14 @@ class GraphDriver(Driver):
     def bind_gated(self, text: str, argument: int) -> Call:
         return self.bind(text, argument)
 
-    def reply(self, rows: Rows) -> int | None:
-        return count_in(rows)
+    def reply(self, rows: Rows) -> Ids | None:
+        """None if it is not one column of integers."""
+        if not all(len(row) == 1 and _is_id(row[0]) for row in rows):
+            return None
+        return np.fromiter((row[0] for row in rows), np.int64, len(rows))
 
     def gated_reply(self, returned: Rows) -> Ids | None:
-        """None if it is not one column of integers."""
-        if not all(len(row) == 1 and _is_id(row[0]) for row in returned):
-            return None
-        return np.fromiter((row[0] for row in returned), np.int64, len(returned))
+        return self.reply(returned)
 
     def pages(self, text: str, argument: int) -> int | None:
         return self.engine.pages(text.replace("{start}", str(argument)), argument)
@@ -77,10 +80,6 @@ def damage_to(stored: Graph, fixture: Fixture) -> Integrity:
             f"not {fixture.nodes:,} and {fixture.edges:,}"
         )
     return Integrity(violations=dangling + changed, problems=problems)
-
-
-def count_in(rows: Rows) -> int | None:
-    return int(rows[0][0]) if len(rows) == 1 and len(rows[0]) == 1 and _is_id(rows[0][0]) else None
 
 
 def _is_id(value: Any) -> bool:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Self
 
@@ -33,11 +35,15 @@ class Oracle:
     reached: list[pa.Table]
     low_val: list[int]
 
+    @cached_property
+    def places(self) -> dict[int, int]:
+        return {start: place for place, start in enumerate(self.starts)}
+
     def expected(self, query: Query, start: int) -> Ids:
         """The sorted ids that `query` must return."""
         if query.kind == "prop_scan":
             return np.array(self.low_val, dtype=np.int64)
-        reached = self.reached[self.starts.index(start)]
+        reached = self.reached[self.places[start]]
         nodes: Ids = reached["node"].to_numpy().astype(np.int64)
         if query.kind == "out_edges":
             return np.repeat(nodes, reached["edges"].to_numpy())
@@ -55,15 +61,29 @@ class Oracle:
     def read(cls, file: Path) -> Self:
         table = pq.ParquetFile(file).read()
         starts, names, low_val = json.loads(table.schema.metadata[b"gatebench"])
-        reached = [table.filter(pc.equal(table["start"], start)) for start in starts]
+        # Each start's rows lie together. One that reaches nothing has none.
+        column = table["start"].to_numpy()
+        edges = [0, *(np.flatnonzero(np.diff(column)) + 1), len(column)]
+        runs = {column[a]: table.slice(a, b - a) for a, b in pairwise(edges) if a < b}
+        reached = [runs.get(start, table.slice(0, 0)) for start in starts]
         return cls(starts, names, reached, low_val)
 
 
 def build_oracle(
-    fixture: Path, starts: int | Sequence[str], deepest: int, seed: int, file: Path
+    fixture: Path,
+    starts: int | Sequence[str],
+    deepest: int,
+    seed: int,
+    file: Path,
+    drawn_first: int | None = None,
 ) -> None:
     graph = Graph.read(fixture.parent)
-    solve(graph, choose_starts(graph, starts, seed), deepest).write(file)
+    chosen = choose_starts(graph, starts, seed)
+    if drawn_first:
+        chosen = list(dict.fromkeys([*choose_starts(graph, drawn_first, seed), *chosen]))[
+            : len(chosen)
+        ]
+    solve(graph, chosen, deepest).write(file)
 
 
 def choose_starts(graph: Graph, starts: int | Sequence[str], seed: int) -> list[int]:

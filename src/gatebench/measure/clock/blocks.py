@@ -15,6 +15,7 @@ from gatebench.core.stats import rounded
 from gatebench.measure.cases import Cases, safest_first, spared_by
 from gatebench.measure.clock.series import FLOOR, SAMPLES, Series
 from gatebench.measure.clock.yardstick import Pace, read_pace, yardstick_from
+from gatebench.measure.gate import CACHED_RATIO
 from gatebench.measure.outcomes import Failed, Failure, Outcome, Void, Yardstick, describe
 from gatebench.measure.receipts import GateReceipt, Integrity, MeasureReceipt, Passed
 from gatebench.measure.systems.runner import Connected, Runner
@@ -34,13 +35,15 @@ class Measurement:
         self._session = session
         self._cases = {case.label: case for case in cases.listed}
         self._sampling = sampling
-        # Both by label.
+        # All three by label.
+        self._first_calls_ms: dict[str, float | None] = {}
         self._failures: dict[str, Failure] = {}
         self._live: dict[str, list[Series]] = {}
         for case in safest_first(cases.listed):
             cell = gate.cells[case.label]
             if isinstance(cell.verdict, Passed):
                 self._live[case.label] = Series.all_of(case, cell)
+                self._first_calls_ms[case.label] = cell.verdict.first_call_ms
             else:
                 self._failures[case.label] = cell.verdict
         self._floor = Series(FLOOR, gate.description.floor_query, [cases.floor])
@@ -130,6 +133,8 @@ class Measurement:
             summary = timed.summary()
             yardstick = self._yardstick(timed.label, summary.median_ms)
             details = {"buffers": pages[query], "probe_ms": probe_ms, "yardstick": yardstick}
+            if (first_ms := self._first_calls_ms[query] or 0) >= CACHED_RATIO * summary.median_ms:
+                details["first_call_ms"] = first_ms
             outcomes[query] = summary.model_copy(update=details | {"measured_at": utc_now()})
         prepared = [each for each in self._connections if each.preparation]
         trusted = not any(isinstance(failure, Void) for failure in self._failures.values())

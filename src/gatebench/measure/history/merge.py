@@ -1,26 +1,31 @@
-"""Merge kept results: for each dataset on each machine, the newest run of each system."""
+"""Merge kept results: for each dataset on each machine, the newest run of each cell."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from gatebench.core.record import Record
 from gatebench.measure.history.archive import CONFLICTING, CONTRADICTED, Kept, Run, counts
 from gatebench.measure.history.result_file import (
     FORMAT_VERSION,
     Correctness,
     Result,
     SystemFailed,
+    SystemResult,
     speedups,
 )
 from gatebench.measure.orders import Skipped
-from gatebench.measure.outcomes import Failure, Measured, Void, describe
+from gatebench.measure.outcomes import Failure, Measured, Outcome, Void, describe
 from gatebench.measure.studies.records import DuelResult
 
 _MACHINE = {"host": "host", "CPU": "cpu", "cores": "cores"}
 
+# System and query label.
+Cell = tuple[str, str]
 Traits = dict[str, object]
 Item = TypeVar("Item")
+System = TypeVar("System", bound=Record)
 
 
 @dataclass(frozen=True)
@@ -30,12 +35,14 @@ class Merged:
     # Datasets of one sweep differ only in scale.
     sweep: str
     result: Result
-    # By system: the run that its figures come from.
+    # By system: the run that its description and its newest figures come from.
     sources: dict[str, Run]
     # By system: why a newer run did not replace that one.
     passed_over: dict[str, str]
     # Oldest first.
     runs: list[Run]
+    # By system and query: an earlier run that this cell comes from.
+    earlier: dict[Cell, Run] = field(default_factory=dict)
 
 
 def identity(result: Result) -> tuple[object, ...]:
@@ -51,7 +58,7 @@ def merge(runs: Sequence[Run]) -> list[Merged]:
 
 
 def as_document(kept: Kept) -> dict[str, Any]:
-    """What /api/benchmark answers. A dataset is a result file with four more keys."""
+    """What /api/benchmark answers. A dataset is a result file with five more keys."""
     return {
         "format_version": FORMAT_VERSION,
         "datasets": [
@@ -59,6 +66,7 @@ def as_document(kept: Kept) -> dict[str, Any]:
                 "id": merged.id,
                 **merged.result.model_dump(mode="json"),
                 "sources": {name: run.file.name for name, run in merged.sources.items()},
+                "cell_sources": _cell_sources(merged),
                 "passed_over": merged.passed_over,
                 "files": [run.file.name for run in merged.runs],
             }
@@ -71,12 +79,18 @@ def as_document(kept: Kept) -> dict[str, Any]:
 def _merge_dataset(runs: list[Run]) -> Merged:
     runs = _on_the_latest_questions(runs)
     sources = _sources(runs)
-    labels = dict.fromkeys(label for run in sources.values() for label in run.result.correctness)
-    checks = {label: _recheck(label, sources, runs) for label in labels}
+    earlier = _earlier_cells(runs, sources)
+    origins = {(n, k): run for n, run in sources.items() for k in run.result.labels} | earlier
+    labels = dict.fromkeys(k for (_, k), run in origins.items() if k in run.result.correctness)
+    checks = {label: _recheck(label, origins, runs) for label in labels}
     runs = [Run(run.file, _without_refuted(run.result, checks)) for run in runs]
-    sources = {name: next(r for r in runs if r.file == run.file) for name, run in sources.items()}
+    by_file = {run.file: run for run in runs}
+    sources = {name: by_file[run.file] for name, run in sources.items()}
+    earlier = {cell: by_file[run.file] for cell, run in earlier.items()}
     newest = next(run.result for run in reversed(runs) if run in sources.values() or not sources)
     systems = {name: run.result.systems[name] for name, run in sources.items()}
+    for (name, label), run in earlier.items():
+        systems[name] = _with_cell(systems[name], run.result.ran[name], label)
     result = newest.model_copy(update={"systems": systems})
     timed = [name for name, _, cell in result.cells() if isinstance(cell, Measured)]
     reference = newest.reference if newest.reference in timed else next(iter(timed), None)
@@ -99,7 +113,7 @@ def _merge_dataset(runs: list[Run]) -> Merged:
         latest = next(run for run in reversed(runs) if name in run.result.systems)
         if latest is not source:
             passed_over[name] = f"{latest.file.name} {_trouble(latest.result, name)}"
-    return Merged(*result.names, result, sources, passed_over, runs)
+    return Merged(*result.names, result, sources, passed_over, runs, earlier)
 
 
 def _on_the_latest_questions(runs: list[Run]) -> list[Run]:
@@ -133,10 +147,53 @@ def _sources(runs: Sequence[Run]) -> dict[str, Run]:
     sources: dict[str, Run] = {}
     answered = set()
     for run in runs:
-        now = {name for name, _, cell in run.result.cells() if isinstance(cell, Measured | Void)}
+        now = {name for name in run.result.ran if _answered(run.result, name)}
         sources |= {name: run for name in run.result.systems if name in now or name not in answered}
         answered |= now
     return sources
+
+
+def _earlier_cells(runs: Sequence[Run], sources: Mapping[str, Run]) -> dict[Cell, Run]:
+    """A wrong answer stands until a right one. A time stands until its query is asked again."""
+    standing: dict[Cell, tuple[Run, Outcome]] = {}
+    for run in runs:
+        for name, label, cell in run.result.cells():
+            was = standing.get((name, label), (None, None))[1]
+            if isinstance(cell, Measured | Void) or not (
+                isinstance(was, Void) or (was and not _answered(run.result, name))
+            ):
+                standing[name, label] = run, cell
+    return {
+        (name, label): run
+        for (name, label), (run, cell) in standing.items()
+        if run is not sources[name] and (now := sources[name].result.ran.get(name))
+        # A time belongs under the system's name only while the name means the same.
+        if isinstance(cell, Void)
+        or (label not in now.queries and _alike(now, run.result.ran[name]))
+    }
+
+
+def _answered(result: Result, name: str) -> bool:
+    return any(isinstance(cell, Measured | Void) for cell in result.ran[name].queries.values())
+
+
+def _alike(a: SystemResult, b: SystemResult) -> bool:
+    return (a.engine, a.adapter, a.settings) == (b.engine, b.adapter, b.settings)
+
+
+def _with_cell(system: System, donor: SystemResult, label: str) -> System:
+    parts = {}
+    for part in ("queries", "statements", "pilots"):
+        own, given = _without(getattr(system, part), {label}), getattr(donor, part)
+        parts[part] = own | ({label: given[label]} if label in given else {})
+    return system.model_copy(update=parts)
+
+
+def _cell_sources(merged: Merged) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for (name, label), run in merged.earlier.items():
+        found[name][label] = run.file.name
+    return found
 
 
 def _duels(sources: Mapping[str, Run]) -> list[DuelResult]:
@@ -159,11 +216,11 @@ def _trouble(result: Result, name: str) -> str:
     return f"has no time for it: {next(reasons, 'it ran no query')}"
 
 
-def _recheck(label: str, sources: Mapping[str, Run], runs: Sequence[Run]) -> Correctness:
+def _recheck(label: str, origins: Mapping[Cell, Run], runs: Sequence[Run]) -> Correctness:
     known = [run.result.correctness[label] for run in runs if label in run.result.correctness]
     expected = next((check.expected for check in reversed(known) if check.expected), None)
     answers, wrong = {}, False
-    for name, run in sources.items():
+    for name, run in ((name, run) for (name, k), run in origins.items() if k == label):
         if (check := run.result.correctness.get(label)) and name in check.answers:
             answers[name] = check.answers[name]
         cell = run.result.ran[name].queries.get(label) if name in run.result.ran else None
@@ -203,7 +260,11 @@ def _violations(merged: Result, sources: Iterable[Run]) -> int:
 
 def _traits(result: Result) -> Traits:
     machine = {key: str(value) for key, value in result.environment.items() if value is not None}
-    return {trait: machine.get(key) for trait, key in _MACHINE.items()} | result.traits
+    return (
+        {trait: machine.get(key) for trait, key in _MACHINE.items()}
+        | {"timed as": result.timed_form or "counts"}
+        | result.traits
+    )
 
 
 def _told_apart(datasets: Sequence[Merged]) -> list[Merged]:
@@ -215,7 +276,7 @@ def _told_apart(datasets: Sequence[Merged]) -> list[Merged]:
     swept = [
         replace(one, sweep=_qualified(one.sweep, words))
         for same in _grouped(named, lambda one: one.sweep)
-        for one, words in _differences(same, [*_MACHINE, *same[0].result.sweep_traits])
+        for one, words in _differences(same, [*_MACHINE, "timed as", *same[0].result.sweep_traits])
     ]
     # A sweep has one point at each scale. The newest is that point.
     swept.sort(key=lambda one: one.result.generated_at, reverse=True)

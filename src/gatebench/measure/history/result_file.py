@@ -6,7 +6,7 @@ Fields that older harnesses do not write have defaults, so that their files load
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_serializer
 
@@ -14,7 +14,7 @@ from gatebench.config.base import Settings
 from gatebench.core.record import Record
 from gatebench.core.stats import rounded
 from gatebench.measure.orders import Method, Skipped
-from gatebench.measure.outcomes import Measured, Outcome, Void
+from gatebench.measure.outcomes import Failure, Measured, Outcome, Void
 from gatebench.measure.receipts import Statements
 from gatebench.measure.studies.records import DuelResult, LoadStep, Recovery
 
@@ -48,6 +48,8 @@ class SystemResult(Record):
     floor_note: str | None = None
     buffers_unit: str | None = None
     statements: dict[str, Statements] = {}
+    # By query, if it has several wordings: each one's median in the pilot, or why it has none.
+    pilots: dict[str, dict[str, float | Failure]] = {}
     concurrent: list[LoadStep] = []
     recovery: Recovery | None = None
 
@@ -64,6 +66,8 @@ class Correctness(Record):
     answers: dict[str, Annotated[str, Field(coerce_numbers_to_str=True)]] = {}
     expected: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     agree: bool
+    # Of the right answers to all its calls.
+    mean_rows: float | None = None
     # Where the right answers come from, if the suite has several sources.
     proof: str | None = None
     # Why there is no right answer to check by, if so. No system is to blame.
@@ -87,6 +91,8 @@ class Figures(Record):
 
     reference: str | None = None
     method: Method | None = None
+    # What a timed statement returned. Where this is absent, it was a count of the rows.
+    timed_form: Literal["rows"] | None = None
     duels: list[DuelResult] = []
     # Paths from the project folder, of this result's kept copy and of its samples.
     kept_as: str | None = None
@@ -166,6 +172,14 @@ class Result(Figures):
     def cautions(self, baseline: Self) -> list[str]:
         """What a reader of the comparison should know."""
         return []
+
+    def is_main(self, label: str) -> bool:
+        """A check that compared none of these has compared nothing."""
+        return True
+
+    @property
+    def has_main_time(self) -> bool:
+        return any(isinstance(c, Measured) and self.is_main(k) for _, k, c in self.cells())
 
     @property
     def labels(self) -> list[str]:

@@ -92,10 +92,18 @@ def compare(
     missing = [_not_now(cell, current) for cell in before if cell not in after]
     missing += [f"{label}: its parameters or its answers have changed" for label in asked_anew]
     missing += [_not_before(cell, before.get(cell), after[cell]) for cell in after.keys() - timed]
-    if not common:
+    if not any(current.is_main(label) for _, label in common):
         nothing = "no cell in common: no system and query with a time in the baseline ran again"
+        if common:
+            nothing += f", but for {', '.join(dict.fromkeys(label for _, label in common))}"
         return Comparison(threshold=threshold, difference=nothing, missing=sorted(missing))
     warnings = [*_machine_warnings(baseline, current), *_reuse_warnings(baseline, current)]
+    if baseline.timed_form != current.timed_form:
+        was, now = (each.timed_form or "a count" for each in (baseline, current))
+        warnings.append(
+            f"the timed form differs ({was} in the baseline, {now} now), and returning rows takes "
+            "longer than counting them; store a new baseline"
+        )
     warnings += current.cautions(baseline)
     return Comparison(
         threshold=threshold,

@@ -49,7 +49,8 @@ def _check_what_changed(order: GateOrder, cases: Sequence[Case]) -> GateReceipt:
     if receipt.failure:
         return receipt
     if receipt.integrity.violations:
-        return _void_all(cases, receipt.integrity)
+        when = "after its own queries" if receipt.description else "after loading"
+        return _void_all(cases, receipt.integrity, when)
     known = earlier.cells | receipt.cells
     cells = {case.label: known[case.label] for case in cases}
     receipt = receipt.model_copy(update={"cells": cells})
@@ -63,9 +64,12 @@ def _check_live(order: GateOrder, cases: Sequence[Case]) -> GateReceipt:
     try:
         with open_session(order.target, order.query_timeout_s) as session:
             receipt = check_system(session, cases)
+            if order.read_back and not (session.lost or receipt.integrity.violations):
+                # A damaged store loses its mark, so whoever shares it loads it again.
+                receipt = receipt.model_copy(update={"integrity": session.inspect()})
         trouble = session.lost
     except Failed as failed:
-        trouble = f"the gate could not start: {failed}"
+        trouble = f"the gate could not run: {failed}"
         receipt = GateReceipt(failure=Errored(error=trouble))
     if trouble:
         logger.warning("%s: %s", order.target.system.name, trouble)
@@ -73,6 +77,8 @@ def _check_live(order: GateOrder, cases: Sequence[Case]) -> GateReceipt:
     return receipt
 
 
-def _void_all(cases: Sequence[Case], integrity: Integrity) -> GateReceipt:
-    cell = GateCell(verdict=Void(void=f"after loading, {integrity.verdict}"))
+def _void_all(
+    cases: Sequence[Case], integrity: Integrity, when: str = "after loading"
+) -> GateReceipt:
+    cell = GateCell(verdict=Void(void=f"{when}, {integrity.verdict}"))
     return GateReceipt(cells={case.label: cell for case in cases}, integrity=integrity)

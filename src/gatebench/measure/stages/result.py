@@ -72,6 +72,7 @@ def assemble(order: ResultOrder) -> Result:
         integrity_violations=sum(system.integrity_violations for system in ran.values()),
         reference=reference,
         method=order.method,
+        timed_form="rows",
         duels=studies.duels,
     )
     result: Result = order.subject.build(figures)
@@ -125,6 +126,7 @@ def _system_result(
         integrity_violations=measure.integrity.violations,
         integrity_unchecked=measure.unchecked,
         statements={k: cell.statements for k, cell in gate.cells.items() if cell.statements},
+        pilots={label: cell.pilot for label, cell in gate.cells.items() if cell.pilot},
         concurrent=studies.concurrent.get(name, []),
         recovery=studies.recoveries.get(name),
     )

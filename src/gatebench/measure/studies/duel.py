@@ -7,7 +7,6 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from time import perf_counter
 
@@ -23,7 +22,7 @@ from gatebench.measure.clock.series import SAMPLES, Series, write_samples
 from gatebench.measure.contestant import Timed
 from gatebench.measure.orders import DuelOrder
 from gatebench.measure.outcomes import Failed, Failure
-from gatebench.measure.pairing import Side, take_turns
+from gatebench.measure.pairing import Side, take_turns, whole_rounds
 from gatebench.measure.receipts import GateReceipt, Passed
 from gatebench.measure.studies.records import DuelResult, Forfeit, Paired
 from gatebench.measure.systems.session import Session, open_sessions
@@ -149,8 +148,9 @@ class _Fight:
                 self._forfeit(query, side, failed.failure)
                 return False
         sides = [Side(s, e.text, e.questions) for s, e in zip(sessions, bout.sides, strict=True)]
-        began = perf_counter()
-        for turn in take_turns(sides, self._pairs(bout), self._random, "when timed"):
+        duel, began = self._order.duel, perf_counter()
+        pairs = whole_rounds(len(sides[0].questions), duel.budget_s / duel.blocks, _BLOCK_PAIRS)
+        for turn in take_turns(sides, pairs, self._random, "when timed"):
             if not isinstance(turn.outcome, Timed):
                 self._forfeit(query, turn.side, turn.outcome)
                 return False
@@ -159,15 +159,6 @@ class _Fight:
         for series, timed in zip(bout.sides, taken, strict=True):
             series.blocks[block] = timed
         return True
-
-    def _pairs(self, bout: _Bout) -> Iterator[int]:
-        """Whole rounds over the questions, until the block is full or its time is up."""
-        duel, questions = self._order.duel, len(bout.sides[0].questions)
-        deadline = perf_counter() + duel.budget_s / duel.blocks
-        for first in count(0, questions):
-            if first and (first >= _BLOCK_PAIRS or perf_counter() >= deadline):
-                return
-            yield from range(first, first + questions)
 
     def _forfeit(self, query: str, side: int, failure: Failure) -> None:
         for other in list(self._bouts):

@@ -1,13 +1,17 @@
 """Engines by name, and whether one can be used. The Snakefile imports this, so it stays light."""
 
+import re
+import sqlite3
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 from gatebench.config.measuring import System
+from gatebench.core.contents import files_hash
 from gatebench.core.errors import ConfigError, one_line, unknown
-from gatebench.core.fingerprint import digest
+from gatebench.core.fingerprint import digest, files_of_package
 from gatebench.servers.access import probe
 from gatebench.servers.base import Unavailable
 
@@ -31,7 +35,25 @@ class EngineInfo:
 
 def package(name: str) -> Callable[[], str]:
     """For `library`: the version of an installed Python package."""
-    return lambda: _installed(name)
+    return _Library(lambda: _installed(name), lambda: library_hash(name))
+
+
+@dataclass(frozen=True)
+class _Library:
+    version: Callable[[], str]
+    # Tells two builds of one version apart.
+    content: Callable[[], str]
+
+    def __call__(self) -> str:
+        return self.version()
+
+
+@cache
+def library_hash(name: str) -> str:
+    """Of an installed distribution's files. An editable one lists none of its code."""
+    listed = (Path(str(file.locate())) for file in metadata.files(name) or ())
+    code = {file for file in listed if file.suffix == ".py" or ".so" in file.suffixes}
+    return files_hash(sorted(code.union(files_of_package(name.replace("-", "_")))))
 
 
 @cache
@@ -42,10 +64,16 @@ def _installed(name: str) -> str:
         raise Unavailable(f"the Python package {name} is missing: `pip install {name}`") from None
 
 
-def sqlite_library() -> str:
-    import sqlite3
+def _sqlite_hash() -> str:
+    """Python's module, and the system's library if it has loaded one."""
+    maps = Path("/proc/self/maps")
+    mapped = (
+        re.findall(r"/.*/(?:lib|_)sqlite3[^/\n]*\.so.*", maps.read_text()) if maps.exists() else []
+    )
+    return files_hash(sorted(set(mapped)))
 
-    return f"sqlite {sqlite3.sqlite_version}"
+
+sqlite_library = _Library(lambda: f"sqlite {sqlite3.sqlite_version}", _sqlite_hash)
 
 
 @dataclass(frozen=True)
@@ -89,12 +117,13 @@ class Registry:
         info = self.info(system.engine)
         try:
             library = info.library()
+            build = digest(library, isinstance(info.library, _Library) and info.library.content())
             if info.server is None:
-                return Readiness(library, library)
+                return Readiness(library, build)
             server = probe(info.server, system, info.needs)
         except Unavailable as reason:
             return Readiness(absent=str(reason))
-        return Readiness(server.version, digest(library, server.identity))
+        return Readiness(server.version, digest(build, server.identity))
 
 
 def _load(plugin: metadata.EntryPoint) -> EngineInfo:

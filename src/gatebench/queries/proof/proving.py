@@ -97,6 +97,7 @@ class _Hearing:
             "sources": sources,
             "calls": len(replies),
             "first_rows": len(replies[0]),
+            "mean_rows": sum(map(len, replies)) / len(replies),
             "question": question,
             "identity": digest(question, query.texts, _supplied(self._questions)),
         }

@@ -18,6 +18,7 @@ class Proof(Record):
     problem: str | None = None
     calls: int = 0
     first_rows: int | None = None
+    mean_rows: float | None = None
     ordered: bool = False
     tolerance: Tolerance = Tolerance()
     # A hash of the parameters and the answers. Rewording the query leaves it as it is.

@@ -6,7 +6,7 @@ from typing import Self
 
 from gatebench.measure.history.result_file import Result, SystemResult
 from gatebench.measure.outcomes import Failure, Measured, describe, status
-from gatebench.measure.winners import Ranking, clearly_slower, rank
+from gatebench.measure.winners import Ranking, clearly_slower, comparisons_among, rank
 from gatebench.report.formats import listing
 from gatebench.report.measured.descriptions import description_of
 from gatebench.report.measured.studies import (
@@ -87,6 +87,7 @@ def dataset_view(result: Result, file: Path) -> DatasetView:
     ]
     one_host = len({row.system.host for row in rows if row.timings}) <= 1
     timed = {label: timings for label in labels if (timings := result.timings(label))}
+    comparisons = sum(map(comparisons_among, timed.values()))
     return DatasetView(
         id=result.names[0],
         name=result.names[1],
@@ -100,7 +101,7 @@ def dataset_view(result: Result, file: Path) -> DatasetView:
             if check.expected and check.expected.isdecimal()
         },
         rows=rows,
-        rankings={label: rank(timings) for label, timings in timed.items() if one_host},
+        rankings={k: rank(timings, comparisons) for k, timings in timed.items() if one_host},
         notes=[note for row in rows for note in _notes(row)] + ([] if one_host else [_HOSTS]),
         overheads=_overheads(rows) if one_host else [],
         duels=duel_views(result),
@@ -125,6 +126,11 @@ def _notes(row: RowView) -> list[str]:
         notes.append(
             f"{row.name}, {listing(unsettled)}: the warm-up budget ended before times settled."
         )
+    wordings: dict[str | None, list[str]] = {}
+    for label in filter(row.system.pilots.get, row.timings):
+        wordings.setdefault(row.system.statements[label].wording, []).append(label)
+    if picked := [f"`{name}` at {listing(labels)}" for name, labels in wordings.items()]:
+        notes.append(f"{row.name} ran the fastest of its wordings: {'; '.join(picked)}.")
     if any(timing.probe_ms for _, timing in timings):
         notes.append(
             f"{row.name}: the ten-row figure is the same query, told to return ten rows at most. "

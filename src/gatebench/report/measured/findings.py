@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 from gatebench.measure.history.archive import DISPUTES
 from gatebench.measure.history.result_file import SystemFailed
+from gatebench.measure.orders import Skipped
 from gatebench.measure.outcomes import Failure, Measured, Void, status
 from gatebench.measure.winners import Ranking
-from gatebench.report.formats import listing, plural, ratio
+from gatebench.report.formats import busy_warning, figure, listing, plural, ratio
 from gatebench.report.measured.dataset import DatasetView
 from gatebench.report.measured.studies import recovery_sentence
-
-_BUSY_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -77,32 +76,53 @@ def findings(dataset: DatasetView) -> list[str]:
     for label, ranking in dataset.rankings.items():
         alone = len(ranking.leaders) == 1 and ranking.runner_up is None
         groups.setdefault((tuple(sorted(ranking.leaders)), alone), {})[label] = ranking
-    sentences = _busy_warning(dataset)
+    shares = {row.name: row.system.busy_share or 0 for row in dataset.rows if row.timings}
+    sentences = busy_warning(shares) + _cache_warnings(dataset)
     for (leaders, alone), rankings in groups.items():
-        queries = listing(list(rankings))
+        queries, missing = listing(list(rankings)), _missing_from(dataset, list(rankings))
         if alone:
             sentences.append(f"Only {leaders[0]} has a time at {queries}.")
         elif len(leaders) > 1:
             sentences.append(
-                f"No winner at {queries}: {listing(list(leaders))} are within the noise."
+                f"No winner at {queries}: {listing(list(leaders))} are within the noise.{missing}"
             )
         else:
             leads = [
                 f"{k} ({ratio(r.lead or 1)} faster than {r.runner_up})" for k, r in rankings.items()
             ]
-            sentences.append(f"{leaders[0]} is fastest at {listing(leads)}.")
+            sentences.append(f"{leaders[0]} is fastest at {listing(leads)}.{missing}")
     sentences += [duel.sentence for duel in dataset.duels]
     return sentences + list(map(recovery_sentence, dataset.recoveries))
 
 
-def _busy_warning(dataset: DatasetView) -> list[str]:
-    shares = {row.name: row.system.busy_share or 0 for row in dataset.rows if row.timings}
-    if not (busy := [name for name, share in shares.items() if share >= _BUSY_SHARE]):
-        return []
-    return [
-        f"The machine was busy: other work used up to {max(shares.values()):.0%} of its cores when "
-        f"the timing of {listing(busy)} began. Measure again before you quote these times."
+def _cache_warnings(dataset: DatasetView) -> list[str]:
+    warnings = []
+    for row in dataset.rows:
+        cells = [
+            f"{label} ({figure(timing.median_ms)} ms against {figure(timing.first_call_ms)} ms)"
+            for label, timing in row.timings.items()
+            if timing.first_call_ms
+        ]
+        if cells:
+            warnings.append(
+                f"{row.name}'s repeats are far faster than its first calls at {listing(cells)}. "
+                "Those times may be of a result cache, and not of the query."
+            )
+    return warnings
+
+
+def _missing_from(dataset: DatasetView, labels: Sequence[str]) -> str:
+    """A sentence that compares some systems must not read as if it compared them all."""
+    absent: dict[tuple[str, ...], list[str]] = {}
+    for name, system in dataset.result.systems.items():
+        lacking = tuple(label for label in labels if name not in dataset.result.timings(label))
+        if lacking and not isinstance(system, Skipped):
+            absent.setdefault(lacking, []).append(name)
+    parts = [
+        listing(names) + ("" if len(lacking) == len(labels) else f" at {listing(list(lacking))}")
+        for lacking, names in absent.items()
     ]
+    return f" Without a time, so not compared: {'; '.join(parts)}." if parts else ""
 
 
 def _problems(dataset: DatasetView) -> list[str]:

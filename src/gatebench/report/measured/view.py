@@ -1,13 +1,13 @@
 """The view model of one suite's results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gatebench.measure.history.result_file import SystemResult
 from gatebench.measure.orders import Skipped
 from gatebench.measure.receipts import Statements
-from gatebench.measure.winners import NOISE_RATIO
+from gatebench.measure.winners import NOISE_RATIO, comparisons_among, rank
 from gatebench.report.formats import listing
 from gatebench.report.measured.dataset import DatasetView
 from gatebench.report.measured.findings import Verdict, findings
@@ -52,6 +52,7 @@ class SuiteView:
 
 
 def suite_view(datasets: list[DatasetView], verdict: Verdict, charts: Sequence[Chart]) -> SuiteView:
+    datasets = _ranked_together(datasets)
     skipped: dict[str, list[str]] = {}
     machines: list[dict[str, object]] = []
     for dataset in datasets:
@@ -71,6 +72,15 @@ def suite_view(datasets: list[DatasetView], verdict: Verdict, charts: Sequence[C
         systems=_systems(datasets),
         machines=machines,
     )
+
+
+def _ranked_together(datasets: list[DatasetView]) -> list[DatasetView]:
+    """Each further comparison in a report is a further chance of a false winner."""
+    every = sum(comparisons_among(d.result.timings(k)) for d in datasets for k in d.rankings)
+    return [
+        replace(d, rankings={label: rank(d.result.timings(label), every) for label in d.rankings})
+        for d in datasets
+    ]
 
 
 def _systems(datasets: list[DatasetView]) -> list[SystemView]:

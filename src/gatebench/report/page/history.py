@@ -1,5 +1,6 @@
 """Medians across the kept runs of one dataset."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,8 @@ class Entry:
     system: str
     label: str
     cell: CellView
+    # Counts this cell's query texts from 1, in the order in which they first ran.
+    text: int = 1
 
 
 def latest_runs(history: Sequence[Run]) -> list[tuple[int, Run]]:
@@ -30,6 +33,7 @@ def latest_runs(history: Sequence[Run]) -> list[tuple[int, Run]]:
 def entries(history: Sequence[Run]) -> Iterator[Entry]:
     """A result repeats what was not timed again. Each measurement counts once."""
     seen = set()
+    texts: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for number, run in latest_runs(history):
         for name, label, outcome in run.result.cells():
             own = outcome.measured_at if isinstance(outcome, Measured) else None
@@ -37,7 +41,13 @@ def entries(history: Sequence[Run]) -> Iterator[Entry]:
             measurement = name, label, moment, outcome.model_dump_json()
             if measurement[2] is None or measurement not in seen:
                 seen.add(measurement)
-                yield Entry(number, run, name, label, CellView.of(outcome))
+                statements, known = run.result.ran[name].statements.get(label), texts[name, label]
+                text = (
+                    known.setdefault(statements.timed, len(known) + 1)
+                    if statements
+                    else len(known) or 1
+                )
+                yield Entry(number, run, name, label, CellView.of(outcome), text)
 
 
 def voided(run: Run) -> list[str]:
@@ -69,6 +79,8 @@ def history_spec(
                 "axis": {"labelAngle": 0, "labelOverlap": True},
             },
             "color": by_system,
+            # A line joins only runs of the same query text.
+            "detail": {"field": "text", "type": "nominal"},
         },
         # The line breaks at a run whose cell has no time.
         "layer": median_layers(by_system, point_size=45, invalid="break-paths-show-domains"),
@@ -86,6 +98,7 @@ def _point(entry: Entry) -> dict[str, object]:
         "system": entry.system,
         "query": entry.label,
         "run": entry.number,
+        "text": entry.text,
         "date": f"{entry.run.result.timed_at(entry.system, entry.label):%Y-%m-%d %H:%M}",
         "median": timing and timing.median_ms,
         "low": low,

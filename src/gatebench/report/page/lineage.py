@@ -1,7 +1,7 @@
 """The kept results behind a view: where each figure comes from, and what came before it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -20,6 +20,13 @@ class Lineage:
     passed_over: dict[str, str]
     # Every kept run of this dataset on this machine, oldest first.
     history: list[Run]
+    # By system and query: an earlier run that this cell comes from.
+    earlier: dict[tuple[str, str], Run] = field(default_factory=dict)
+
+    @property
+    def runs(self) -> list[Run]:
+        """Those that some figure comes from."""
+        return list({r.file: r for r in (*self.sources.values(), *self.earlier.values())}.values())
 
 
 @dataclass(frozen=True)
@@ -55,5 +62,7 @@ def merged_records(
     for merged in merge(kept.runs):
         dataset = dataset_view(merged.result, merged.runs[-1].file)
         datasets.append(replace(dataset, id=merged.id, name=merged.sweep))
-        lineages[merged.id] = Lineage(merged.sources, merged.passed_over, merged.runs)
+        lineages[merged.id] = Lineage(
+            merged.sources, merged.passed_over, merged.runs, merged.earlier
+        )
     return view_of(datasets), Records(lineages, kept.ignored, served=True)

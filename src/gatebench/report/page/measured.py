@@ -59,8 +59,7 @@ def enrich(
         found = list(entries(lineage.history))
         _add_history(details, dataset, lineage, found, systems)
         panels |= _cell_panels(dataset, lineage, found, systems, records.served)
-        runs = {run.file: run for run in lineage.sources.values()}.values()
-        panels |= {run_address(run): _file_panel(run) for run in runs}
+        panels |= {run_address(run): _file_panel(run) for run in lineage.runs}
     return Additions(panels, systems, "passed" if view.verdict.passed else "failed")
 
 
@@ -142,11 +141,10 @@ def _cell_panels(
     earlier = defaultdict(list)
     for entry in found:
         earlier[entry.system, entry.label].append(entry)
-    runs = {run.file: run for run in lineage.sources.values()}
-    calls = {file: _read_calls(run) for file, run in runs.items()}
+    calls = {run.file: _read_calls(run) for run in lineage.runs}
     for row in dataset.rows:
-        source = lineage.sources[row.name]
         for label, cell in row.cells.items():
+            source = lineage.earlier.get((row.name, label), lineage.sources[row.name])
             own = calls[source.file].get((row.name, label))
             samples = samples_of(own, cell.timing.median_ms) if own and cell.timing else None
             history = earlier[row.name, label]
