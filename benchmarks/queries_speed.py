@@ -26,9 +26,9 @@ from gatebench.measure.contestant import REPEATED
 from gatebench.measure.systems.loops import Samples, time_rounds
 from gatebench.measure.systems.runner import Runner
 from gatebench.measure.systems.target import Target
-from gatebench.queries.data.fixture import build_fixture
 from gatebench.queries.driver import Binding
 from gatebench.queries.engines.registry import ENGINES
+from gatebench.queries.fixture import build_fixture
 from gatebench.queries.orders import DRIVER
 from gatebench.queries.proof.comparing import RightRows
 from gatebench.queries.workload.model import TableSource, Tolerance

@@ -24,7 +24,7 @@ rule queries_fixture:
         contents=contents_of(QUERIES.source_files),
         # Snakemake does not track what is derived from `input`, and a moved line is no change.
         places=lambda wildcards, input: QUERIES.table_places(wildcards.dataset),
-        code=lambda wildcards: code_fingerprint("gatebench.queries.data.fixture"),
+        code=lambda wildcards: code_fingerprint("gatebench.queries.fixture"),
     script:
         "../scripts/queries_fixture.py"
 

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gatebench.core.job import logged
-from gatebench.queries.data.fixture import build_fixture
+from gatebench.queries.fixture import build_fixture
 from gatebench.queries.orders import FixtureOrder
 
 if TYPE_CHECKING:

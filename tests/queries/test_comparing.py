@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatebench.core.errors import GatebenchError
+from gatebench.queries.proof.answers import Line, read_answers
 from gatebench.queries.proof.columnar import ColumnarCheck
 from gatebench.queries.proof.comparing import RightRows
 from gatebench.queries.proof.reply import Reply
-from gatebench.queries.workload.answers import Line, read_answers
 from gatebench.queries.workload.model import Tolerance
 
 NAN = float("nan")

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from gatebench.core.errors import GatebenchError
 from gatebench.files.options import TableOptions
 from gatebench.queries.data.arrow import arrow_schema, batches_of
-from gatebench.queries.data.fixture import build_fixture
 from gatebench.queries.data.hashing import content_hash, row_hashes
 from gatebench.queries.data.schema import End, Fixture
+from gatebench.queries.fixture import build_fixture
 from gatebench.queries.workload.model import TableSource
 
 PEOPLE = "Id,name\n1,Ann\n2,Bob\n"

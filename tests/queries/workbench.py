@@ -13,7 +13,7 @@ from gatebench.measure.stages.gate import run_gate
 from gatebench.measure.stages.load import run_load
 from gatebench.measure.stages.measure import run_measure
 from gatebench.measure.stages.result import write_result
-from gatebench.queries.data.fixture import build_fixture
+from gatebench.queries.fixture import build_fixture
 from gatebench.queries.jobs import QueriesJobs
 from gatebench.queries.proof.proving import prove
 from gatebench.report.markdown import build_views, render

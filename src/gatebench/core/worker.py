@@ -186,7 +186,9 @@ def _serve() -> None:
         sys.path[:] = channel.recv()
         while True:
             # The newest protocol copies a large reply's buffers less often.
-            channel.send_bytes(pickle.dumps(_answer(channel.recv(), hosted), pickle.HIGHEST_PROTOCOL))
+            channel.send_bytes(
+                pickle.dumps(_answer(channel.recv(), hosted), pickle.HIGHEST_PROTOCOL)
+            )
     except (EOFError, ConnectionError):
         os._exit(1)
 

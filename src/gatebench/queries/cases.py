@@ -10,11 +10,11 @@ from gatebench.measure.cases import Case, Cases, Question
 from gatebench.measure.outcomes import NotAttempted, Unsupported
 from gatebench.queries.driver import Binding
 from gatebench.queries.orders import WorkloadCases
+from gatebench.queries.proof.answers import Line, read_answers
 from gatebench.queries.proof.comparing import RightRows
 from gatebench.queries.proof.records import Proof, Proofs
 from gatebench.queries.proof.reply import Reply
 from gatebench.queries.proof.values import shown_parameters
-from gatebench.queries.workload.answers import Line, read_answers
 from gatebench.queries.workload.model import Tolerance
 
 FLOOR = Question(Binding({}), RightRows(Reply.of([(1,)]), False, Tolerance()))

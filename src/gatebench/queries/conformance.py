@@ -18,10 +18,10 @@ from gatebench.measure.outcomes import Errored
 from gatebench.measure.systems.session import Session
 from gatebench.measure.systems.target import Target
 from gatebench.queries.cases import FLOOR
-from gatebench.queries.data.fixture import build_fixture
 from gatebench.queries.data.schema import End
 from gatebench.queries.driver import Binding
 from gatebench.queries.engines.registry import ENGINES
+from gatebench.queries.fixture import build_fixture
 from gatebench.queries.orders import DRIVER
 from gatebench.queries.proof.comparing import RightRows
 from gatebench.queries.proof.reply import Reply

@@ -17,6 +17,7 @@ from gatebench.queries.data.hashing import content_hash
 from gatebench.queries.data.schema import Fixture
 from gatebench.queries.orders import Panel, ProofOrder
 from gatebench.queries.proof.ambiguity import Inquiry, first_difference
+from gatebench.queries.proof.answers import Line
 from gatebench.queries.proof.questions import (
     ParameterSet,
     Questions,
@@ -26,7 +27,6 @@ from gatebench.queries.proof.questions import (
 from gatebench.queries.proof.records import Proof, Proofs, Standing
 from gatebench.queries.proof.referees import Opinion, Referees
 from gatebench.queries.proof.reply import Reply
-from gatebench.queries.workload.answers import Line
 from gatebench.queries.workload.model import ParameterQuery
 
 logger = logging.getLogger(__name__)

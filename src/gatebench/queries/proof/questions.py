@@ -10,9 +10,9 @@ from gatebench.core.errors import GatebenchError
 from gatebench.core.files import write_json
 from gatebench.files.tables import read_rows
 from gatebench.queries.orders import QuestionsOrder
+from gatebench.queries.proof.answers import Line, read_answers
 from gatebench.queries.proof.comparing import RightRows
 from gatebench.queries.proof.values import key_of
-from gatebench.queries.workload.answers import Line, read_answers
 from gatebench.queries.workload.model import ParameterFile, ParameterQuery, Query
 from gatebench.queries.workload.parameters import MAX_PARAMETER_SETS
 

@@ -1,1 +1,1 @@
-"""A workload file, and the statements and answers that it names."""
+"""A workload file, and the statements that it names."""
