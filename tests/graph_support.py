@@ -71,8 +71,9 @@ class Bench:
     def load(self, target):
         return run_load(target, self.receipt(target, "load"))
 
-    def gate(self, target):
-        return run_gate(GateOrder(**self.asking(target), load=self.receipt(target, "load")))
+    def gate(self, target, **order):
+        order = {"load": self.receipt(target, "load"), **order}
+        return run_gate(GateOrder(**self.asking(target), **order))
 
     def measure(self, target, sampling=BRIEF):
         files = {stage: self.receipt(target, stage) for stage in ("load", "gate", "measure")}

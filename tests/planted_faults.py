@@ -2,15 +2,25 @@
 
 import os
 import signal
+import sqlite3
 import time
 
+from gatebench.graph.engines import sqlite
 from gatebench.graph.engines.base import Wording
 from gatebench.graph.engines.postgres import OnPostgres
-from gatebench.graph.engines.sqlite import Sqlite
 from gatebench.graph.model import Graph
 from gatebench.graph.queries import Query
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n WHERE i < 0"
+
+
+class Sqlite(sqlite.Sqlite):
+    def wordings(self, query):
+        return {"": self.wording(query)}
+
+    @property
+    def is_past_the_gate(self):
+        return self.site.folder.with_name("gate.json").exists()
 
 
 class Reworded(Sqlite):
@@ -86,14 +96,14 @@ class WrongLateInTiming(Sqlite):
             self.calls += 1
             return [(0,)] if self.calls > 3 else call()
 
-        return sometimes_stale if "count(*)" in text and "reached" in text else call
+        return sometimes_stale if self.is_past_the_gate and "reached" in text else call
 
 
 class ChangesDataWhenTimed(Sqlite):
     def bind(self, text, start):
-        if "count(*)" in text:
-            with self.db:
-                self.db.execute("UPDATE nodes SET name = 'changed' WHERE id = 0")
+        if self.is_past_the_gate:
+            with sqlite3.connect(self.site.folder / "graph.sqlite") as writer:
+                writer.execute("UPDATE nodes SET name = 'changed' WHERE id = 0")
         return super().bind(text, start)
 
 
@@ -105,9 +115,9 @@ class DiesAtTwoHops(Sqlite):
 
 
 class EndlessWhenTimedAtTwoHops(Sqlite):
-    def wording(self, query):
-        wording = super().wording(query)
-        return Wording(wording.ids, ENDLESS) if query.hops == 2 else wording
+    def bind(self, text, start):
+        is_endless = self.is_past_the_gate and "depth < 2" in text
+        return super().bind(ENDLESS if is_endless else text, start)
 
 
 class HasABug(Sqlite):
@@ -130,7 +140,7 @@ class IgnoresItsTimeout(OnPostgres):
 
 
 class WrongOnce(Sqlite):
-    """Its fortieth count of a traversal is wrong, which is later than a brief timing gets."""
+    """Its fortieth reply of a traversal is wrong, which is later than a brief timing gets."""
 
     calls = 0
 
@@ -141,7 +151,7 @@ class WrongOnce(Sqlite):
             self.calls += 1
             return [(0,)] if self.calls == 40 else call()
 
-        return once_stale if "count(*)" in text and "reached" in text else call
+        return once_stale if self.is_past_the_gate and "reached" in text else call
 
 
 class StallsOnce(Sqlite):
@@ -169,10 +179,52 @@ class Unlogged(OnPostgres):
         self.db.execute("ALTER TABLE edges SET UNLOGGED")
 
 
-class TimesIdsWhereRivalsCount(Sqlite):
-    def wording(self, query):
-        ids = super().wording(query).ids
-        return Wording(ids, ids)
+class RightCountOfWrongNodesWhenTimed(Sqlite):
+    def bind(self, text, start):
+        is_wrong = self.is_past_the_gate and "reached" in text
+        return super().bind(f"SELECT id + 1 FROM ({text})" if is_wrong else text, start)
+
+
+class KeepsItsResults(Sqlite):
+    """A traversal takes 20 ms the first time, and comes from a cache after that."""
+
+    def __init__(self, site):
+        super().__init__(site)
+        self.kept = {}
+
+    def bind(self, text, start):
+        call = super().bind(text, start)
+
+        def cached():
+            if (text, start) not in self.kept:
+                time.sleep(0.02)
+                self.kept[text, start] = call()
+            return self.kept[text, start]
+
+        return cached if "reached" in text else call
+
+
+class HasThreeWordings(Sqlite):
+    def wordings(self, query):
+        ids = self.wording(query).ids
+        busy = "(WITH RECURSIVE n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 20000) "
+        slow = f"SELECT id FROM ({ids}) WHERE {busy} SELECT count(*) FROM n)"
+        third = ENDLESS if query.hops > 1 else slow
+        return {"slow": Wording(slow), "quick": Wording(ids), "third": Wording(third)}
+
+
+class HasAWrongWording(Sqlite):
+    def wordings(self, query):
+        return {"right": self.wording(query), "hasty": Wording("SELECT 1")}
+
+
+class WritesBehindItsBack(Sqlite):
+    """Its answers are right, and it deletes an edge that none of them needs."""
+
+    def bind(self, text, start):
+        with sqlite3.connect(self.site.folder / "graph.sqlite") as writer:
+            writer.execute("DELETE FROM edges WHERE src = 8")
+        return super().bind(text, start)
 
 
 class CountsWrong(Sqlite):

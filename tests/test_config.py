@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from importlib.metadata import version
@@ -130,3 +131,20 @@ def test_the_reference_is_current_and_explains_every_key():
     page = (shipped_workflow() / "docs/config.md").read_text()
     assert page == reference(), "run: python -m gatebench.config.reference > docs/config.md"
     assert not [row for row in page.splitlines() if row.endswith("|  |") and "| see " not in row]
+
+
+def test_values_given_through_the_config_flag_are_those_of_a_file(tmp_path):
+    project = Project(tmp_path, agent={"client": "openai", "model": "m", "label": "old"})
+    with (project / "Snakefile").open("a") as snakefile:
+        snakefile.write("\nprint(CONFIG.model_dump_json())\n")
+    flags = [
+        "agent={label: null, "
+        "request: {temperature: 0, top_p: 0.5, store: false, stop: ['0', null]}}",
+        "graph={baseline: null, arrival_rate: ~, systems: [{name: 1.10, engine: sqlite}]}",
+    ]
+    lines = project.run("--list-rules", "--config", *flags).splitlines()
+    config = json.loads(next(line for line in lines if line.startswith("{")))
+    request = {"temperature": 0, "top_p": 0.5, "store": False, "stop": ["0", None]}
+    assert (config["agent"]["request"], config["agent"]["label"]) == (request, None)
+    assert (config["graph"]["baseline"], config["graph"]["arrival_rate"]) == (None, None)
+    assert config["graph"]["systems"][0]["name"] == "1.10"

@@ -29,7 +29,7 @@ def planted(name):
         ("Empty", "returned 0 rows"),
         ("Text", "integer node ids"),
         ("WrongLateInTiming", "when timed"),
-        ("TimesIdsWhereRivalsCount", "returned no count"),
+        ("RightCountOfWrongNodesWhenTimed", "when timed"),
         ("ChangesDataWhenTimed", "hash differs"),
     ],
 )

@@ -10,8 +10,7 @@ from gatebench.config.graph import Sampling
 from gatebench.core.machine import describe_machine, usable_cores
 from gatebench.core.stats import interval_around
 from gatebench.graph.dataset.generators import generate
-from gatebench.graph.workload.cases import Count
-from gatebench.measure.cases import Question
+from gatebench.graph.workload.cases import FLOOR
 from gatebench.measure.clock.series import Series
 from gatebench.measure.clock.yardstick import Pace, apart_from
 from gatebench.measure.contestant import Timed
@@ -72,9 +71,9 @@ def test_a_stretched_first_warm_up_leaves_time_for_the_later_connections():
 
         def query(self, method, text, starts, budget_s, round_s, first):
             budgets.append(budget_s)
-            return Timed([round(budget_s * (4 if first else 1) * 1e9)], [7]), False
+            return Timed([round(budget_s * (4 if first else 1) * 1e9)], [np.ones(1, int)]), False
 
-    series = Series("q", "text", [Question(0, Count(7))])
+    series = Series("q", "text", [FLOOR])
     for block in range(3):
         series.warm_up(Stretching(), block, budget_s=8)
     assert budgets == [4, 2, 1]

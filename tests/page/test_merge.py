@@ -1,6 +1,7 @@
 from gatebench.graph.results import GraphResult
 from gatebench.measure.history.archive import read_kept
-from gatebench.measure.history.merge import as_document
+from gatebench.measure.history.merge import as_document, merge
+from gatebench.report.page.history import entries
 from kept_support import check, system, write_run
 
 
@@ -98,3 +99,42 @@ def test_a_duel_stands_until_one_of_its_systems_is_timed_again(tmp_path):
     assert [duel["candidate"] for duel in merged(tmp_path)[0]["duels"]] == ["b"]
     write_run(tmp_path, 3, {"b": system(reach1hop=1)})
     assert merged(tmp_path)[0]["duels"] == []
+
+
+def merged_cells(folder):
+    [merged] = merge(read_kept(folder, GraphResult).runs)
+    return merged, {(name, label): cell for name, label, cell in merged.result.cells()}
+
+
+def test_a_narrower_run_replaces_only_its_own_cells(tmp_path):
+    first = write_run(tmp_path, 1, {"a": system(q1=1, q2=2), "b": system(q1=5, q2=6)})
+    write_run(tmp_path, 2, {"a": system(q1=3)})
+    merged, cells = merged_cells(tmp_path)
+    assert {cell: each.median_ms for cell, each in cells.items()} == {
+        ("a", "q1"): 3,
+        ("a", "q2"): 2,
+        ("b", "q1"): 5,
+        ("b", "q2"): 6,
+    }
+    assert {cell: run.file for cell, run in merged.earlier.items()} == {("a", "q2"): first}
+
+    write_run(tmp_path, 3, {"a": system(q1=4) | {"engine": "Engine 2.0"}})
+    assert ("a", "q2") not in merged_cells(tmp_path)[1]
+
+
+def test_a_wrong_answer_stands_until_that_query_is_answered_rightly(tmp_path):
+    wrong = {"correctness": {"q2": check(agree=False)}, "format_version": 1}
+    write_run(tmp_path, 1, {"a": system(q1=1, q2={"void": "wrong"})}, **wrong)
+    for day, later in enumerate([system(q1=1), system(q1=1, q2={"timeout_s": 5})], start=2):
+        write_run(tmp_path, day, {"a": later})
+        merged, cells = merged_cells(tmp_path)
+        assert (cells["a", "q2"].void, merged.result.correctness["q2"].agree) == ("wrong", False)
+    write_run(tmp_path, 4, {"a": system(q2=2)})
+    assert not merged_cells(tmp_path)[0].result.wrong_answers()
+
+
+def test_a_history_marks_where_the_query_s_text_changed(tmp_path):
+    for day, text in enumerate(["SELECT 1", "SELECT 2", "SELECT 1"], start=1):
+        statements = {"statements": {"q": {"gated": text, "timed": text}}}
+        write_run(tmp_path, day, {"a": system(q=day) | statements})
+    assert [entry.text for entry in entries(merged_cells(tmp_path)[0].runs)] == [1, 2, 1]

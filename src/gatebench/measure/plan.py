@@ -305,7 +305,7 @@ class Plan(ABC):
         return self.code(f"gatebench.measure.{stage}", *builders, systems=systems)
 
     def state(self, receipt: str, *systems: str) -> list[object]:
-        """Changes with an engine or the machine, or if the job last failed for a reason that may pass."""
+        """Changes with an engine or the machine, or if the job failed in a way that may pass."""
         failures = self._retry_stamps.setdefault(receipt, retry_stamp(Path(receipt)))
         return [
             failures,
