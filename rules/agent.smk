@@ -1,9 +1,23 @@
-from gatebench.agent.selection import APPLICATION_SNAPSHOTS, Selection, select, solver_code
+from gatebench.agent.selection import (
+    APPLICATION_SNAPSHOTS,
+    Selection,
+    awaits_database,
+    select,
+    solver_code,
+)
 from gatebench.config.agent import Budgets, Solver, Transport
+from gatebench.core.contents import files_hash
+from gatebench.tables.plan import program_hashes
 
 AGENT = CONFIG.agent
 TRIALS = chosen_trials()
 TRIAL_SNAPSHOTS = [path for name in TRIALS.snapshots for path in loaded_snapshot(name)]
+FIRST_ROUND, ALL_ROUNDS = "results/agent/first-round.json", "results/agent/rounds.json"
+# A new machine or a rebuilt engine loads the same data again, which is no reason to call a model.
+SNAPSHOTS_FOR = {
+    listing: TRIAL_SNAPSHOTS if awaits_database(Path(listing)) else ancient(TRIAL_SNAPSHOTS)
+    for listing in (FIRST_ROUND, ALL_ROUNDS)
+}
 # Every trial may use up its budget.
 ROUND_MINUTES = 10 + int(TRIALS.trials * AGENT.task_budget_s / 60)
 
@@ -51,10 +65,10 @@ rule agent_schedule:
 # fingerprint either: kept trials are never run again, and new code is no reason to call a model.
 rule run_pairs:
     input:
-        TRIAL_SNAPSHOTS,
+        SNAPSHOTS_FOR[FIRST_ROUND],
         plan=rules.agent_schedule.output[0],
     output:
-        rounds="results/agent/first-round.json",
+        rounds=FIRST_ROUND,
     log:
         "logs/agent/run_pairs.log",
     conda:
@@ -72,11 +86,11 @@ rule run_pairs:
 
 rule retry_pairs:
     input:
-        TRIAL_SNAPSHOTS,
+        SNAPSHOTS_FOR[ALL_ROUNDS],
         rules.run_pairs.output.rounds,
         plan=rules.agent_schedule.output[0],
     output:
-        rounds="results/agent/rounds.json",
+        rounds=ALL_ROUNDS,
         schedule="results/agent/retry-schedule.json",
     log:
         "logs/agent/retry_pairs.log",
@@ -97,7 +111,7 @@ rule retry_pairs:
 rule review_evidence:
     input:
         TRIAL_SNAPSHOTS,
-        [file for file in [AGENT.decisions] if Path(file).exists()],
+        [ancient(file) for file in [AGENT.decisions] if Path(file).exists()],
         plan=rules.agent_schedule.output[0],
         rounds=rules.retry_pairs.output.rounds,
     output:
@@ -112,6 +126,8 @@ rule review_evidence:
     params:
         backend=CONFIG.tables.backend_choice(),
         decisions=AGENT.decisions,
+        decided=lambda wildcards: files_hash([AGENT.decisions]),
+        programs=lambda wildcards: program_hashes(TRIALS.arms),
         code=lambda wildcards: code_fingerprint("gatebench.agent.review.evidence"),
     script:
         "../scripts/agent_review_evidence.py"
@@ -135,6 +151,7 @@ rule agent_result:
         runtime=10,
     params:
         prices=AGENT.prices and AGENT.prices.model_dump(),
+        programs=lambda wildcards: program_hashes(TRIALS.arms),
         code=lambda wildcards: code_fingerprint("gatebench.agent.result"),
     script:
         "../scripts/agent_result.py"

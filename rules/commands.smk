@@ -1,3 +1,4 @@
+from gatebench.core.machine import describe_hardware
 from gatebench.core.retry import retry_stamp
 from gatebench.tables.commands import plan as commands_plan
 
@@ -20,7 +21,8 @@ rule commands_gate:
         runtime=30,
     params:
         order=commands_order(timed=False),
-        programs=commands_plan.program_identities(CONFIG.tables.arms),
+        programs=lambda wildcards: commands_plan.program_identities(CONFIG.tables.arms),
+        machine=describe_hardware(),
         outages=retry_stamp(commands_plan.GATE),
         code=code_fingerprint("gatebench.tables.commands.gate", "gatebench.cli.exec"),
     script:
@@ -44,6 +46,7 @@ rule commands_measure:
         runtime=120,
     params:
         order=commands_order(timed=True),
+        machine=describe_hardware(),
         outages=retry_stamp(commands_plan.MEASURE),
         code=code_fingerprint("gatebench.tables.commands.measure"),
     script:

@@ -13,7 +13,7 @@ TABLE_FIXTURES = {
 
 rule tables_fixture:
     input:
-        lambda wildcards: TABLE_FIXTURES[wildcards.fixture].files,
+        lambda wildcards: ancient(list(TABLE_FIXTURES[wildcards.fixture].files)),
     output:
         directory("results/tables/fixtures/{fixture}"),
     log:
@@ -28,6 +28,7 @@ rule tables_fixture:
     params:
         builder=lambda wildcards: TABLE_FIXTURES[wildcards.fixture].builder,
         arguments=lambda wildcards: dict(TABLE_FIXTURES[wildcards.fixture].arguments),
+        contents=lambda wildcards: TABLE_FIXTURES[wildcards.fixture].contents(),
         code=lambda wildcards: TABLE_FIXTURES[wildcards.fixture].code(),
     script:
         "../scripts/tables_fixture.py"

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from gatebench.agent.statistics import proportion_interval, sign_test, task_weighted_ratio
+from gatebench.agent.statistics import (
+    CLAIM_CONFIDENCE,
+    proportion_interval,
+    sign_test,
+    task_weighted_ratio,
+)
 
 
 @pytest.mark.parametrize(("successes", "trials"), [(0, 10), (3, 10), (10, 10), (1, 1), (77, 123)])
@@ -34,3 +39,9 @@ def test_the_interval_covers_the_true_ratio_about_95_times_in_100(pairs):
         low, high = task_weighted_ratio(ratios, seed).interval
         covered += low <= np.exp(effects.mean()) <= high
     assert 0.9 <= covered / 300 <= 0.985
+
+
+def test_the_interval_keeps_its_level_on_the_fewest_pairs_that_get_one():
+    draws = np.random.default_rng(5).lognormal(0, 0.4, (600, 4, 2))
+    intervals = [task_weighted_ratio(ratios, 1, CLAIM_CONFIDENCE).interval for ratios in draws]
+    assert sum(not low <= 1 <= high for low, high in intervals) <= 0.035 * len(draws)

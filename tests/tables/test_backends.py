@@ -251,6 +251,33 @@ def test_an_account_that_can_write_fails_the_proof_and_a_write_shows_in_the_hash
             loaded.backend.verify("spare", access, expected)
 
 
+def test_settings_are_read_back_or_marked_as_unread(loaded):
+    receipt = read_json(receipt_file("works", loaded.root))
+    name, value, is_unread = {
+        "duckdb": ("memory_limit", "1.8 GiB", False),
+        "postgres": ("jit", "off", False),
+        "iotdb": ("heap", "2g", True),
+    }[loaded.name]
+    assert (receipt["settings"][name], name in receipt["unread_settings"]) == (value, is_unread)
+
+
+@on_servers
+def test_a_setting_that_the_running_server_lacks_is_refused(loaded, monkeypatch):
+    name, held, other = {
+        "postgres": ("commit_siblings", 5, 6),
+        "iotdb": ("timestamp_precision", "ms", "us"),
+    }[loaded.name]
+
+    def read_back(value):
+        choice = BackendChoice(backend=loaded.name, settings={name: value})
+        monkeypatch.setattr(loaded.backend, "choice", choice)
+        return loaded.backend.read_settings(loaded.access)
+
+    assert name not in read_back(held).unread
+    with pytest.raises(GatebenchError, match=f"`{name}: {other}` did not take effect.*`{held}`"):
+        read_back(other)
+
+
 def test_a_slow_query_is_stopped_and_the_next_one_answers(loaded):
     copies = ", ".join(f"readings AS {name}" for name in "abcdef")
     slow = f"SELECT sum({' * '.join(f'{name}.level' for name in 'abcdef')}) FROM {copies}"

@@ -7,7 +7,7 @@ from statistics import median
 from typing import TypeVar
 
 from gatebench.agent.records import Slot, Status, Tokens, Trial
-from gatebench.agent.statistics import proportion_interval, task_weighted_ratio
+from gatebench.agent.statistics import CONFIDENCE, proportion_interval, task_weighted_ratio
 from gatebench.core.stats import Interval
 
 Item = TypeVar("Item")
@@ -112,13 +112,15 @@ def timed_pairs(attempts: Iterable[Attempt], arms: Sequence[str]) -> list[Pair]:
     return list(latest.values())
 
 
-def time_ratio(pairs: Sequence[Pair], seed: int) -> TimeRatio | None:
+def time_ratio(
+    pairs: Sequence[Pair], seed: int, confidence: float = CONFIDENCE
+) -> TimeRatio | None:
     if not pairs:
         return None
     tasks = grouped(pairs, lambda pair: pair[0].task).values()
     ratios = [[second.task_wall_ms / first.task_wall_ms for first, second in own] for own in tasks]
     first_ms, second_ms = (median(pair[side].task_wall_ms for pair in pairs) for side in (0, 1))
-    value, interval = task_weighted_ratio(ratios, seed)
+    value, interval = task_weighted_ratio(ratios, seed, confidence)
     return TimeRatio(len(pairs), len(tasks), (first_ms, second_ms), value, interval)
 
 

@@ -26,11 +26,17 @@ class OpenArms:
 
     def connect(self, snapshot: str, config: ArmConfig) -> None:
         arm = self._arm(snapshot, config)
-        if isinstance(arm, ConnectedArm):
-            try:
+        try:
+            if isinstance(arm, ConnectedArm):
                 arm.session.fetch(arm.dialect.constant_query)
-            except CommandError:
-                arm.close()  # The first call connects again, and reports the failure.
+            else:
+                arm.connect()
+        except CommandError:
+            arm.close()  # The first call connects again, and reports the failure.
+
+    def close(self) -> None:
+        while self._arms:
+            self._arms.popitem()[1].close()
 
     def run(self, snapshot: str, config: ArmConfig, command: str, timeout_s: float) -> ToolCall:
         return run_command(self._arm(snapshot, config), command, timeout_s)

@@ -109,6 +109,10 @@ class Run(Versioned):
     snapshot_hashes: dict[str, str]
     prompt_hashes: dict[str, str]
     environment: dict[str, Any]
+    # The share of the cores that other work used as the round began.
+    busy_share: float | None = None
+    # By external arm: the hash of its program and scripts.
+    programs: dict[str, str] = {}
 
 
 class Ending(Versioned):
@@ -117,6 +121,8 @@ class Ending(Versioned):
     ended_at: str
     # Why trials were left for a later round, if any were.
     stopped_early: str | None = None
+    # As in `Run`, for the job that ended the round, which may have resumed it.
+    busy_share: float | None = None
 
 
 class RoundList(Versioned):

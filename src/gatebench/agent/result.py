@@ -1,6 +1,6 @@
 """The derived files of an experiment: every attempt as judged today, and the comparison."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from gatebench.agent.rounds import ROUNDS, Round
 from gatebench.config.agent import Prices
 from gatebench.core.files import write_text
 from gatebench.core.frames import write_csv
+from gatebench.tables.plan import program_hashes
 
 ALL_TASKS = "(all)"
 
@@ -30,6 +31,9 @@ class RoundSummary(BaseModel):
     run: Run
     slots: list[Slot]
     stopped_early: str | None
+    busy_share: float | None = None
+    # The arms whose program is no longer the one that this round ran.
+    replaced_programs: list[str] = []
 
 
 class Result(Versioned):
@@ -47,12 +51,12 @@ def write_result(
     """Writes `trials.csv` and `comparison.csv` beside `target`."""
     review = Review.model_validate_json(review_file.read_bytes())
     findings = {finding.trial_id: finding for finding in review.trials}
+    plan = Plan.read(plan_file)
+    programs = program_hashes(plan.arms)
     rounds, attempts = [], []
     listing = RoundList.model_validate_json(rounds_file.read_bytes())
     for round in (Round(ROUNDS / name) for name in listing.rounds):
-        ending = round.ending()
-        stopped_early = ending.stopped_early if ending else None
-        rounds.append(RoundSummary(run=round.run, slots=round.slots, stopped_early=stopped_early))
+        rounds.append(_summary(round, programs))
         for trial in round.trials():
             finding = findings[trial.trial_id]
             attempts.append(
@@ -64,9 +68,8 @@ def write_result(
                     folder=round.trial_folder(trial.trial_id).as_posix(),
                 )
             )
-    titles = Plan.read(plan_file).titles
     result = Result(
-        tasks=titles, prices=prices, skipped=listing.skipped, rounds=rounds, attempts=attempts
+        tasks=plan.titles, prices=prices, skipped=listing.skipped, rounds=rounds, attempts=attempts
     )
     write_csv(target.with_name("trials.csv"), _frame(map(_trial_row, attempts)))
     write_csv(target.with_name("comparison.csv"), _frame(_comparison_rows(result)))
@@ -80,6 +83,18 @@ def cost(tokens: Tokens, prices: Prices) -> float:
         + tokens.cached_input * cached_price
         + tokens.output * prices.output
     ) / 1e6
+
+
+def _summary(round: Round, programs: Mapping[str, str]) -> RoundSummary:
+    run, ending = round.run, round.ending()
+    shares = [each.busy_share for each in (run, ending) if each and each.busy_share is not None]
+    return RoundSummary(
+        run=run,
+        slots=round.slots,
+        stopped_early=ending.stopped_early if ending else None,
+        busy_share=max(shares, default=None),
+        replaced_programs=[arm for arm, ran in run.programs.items() if ran != programs.get(arm)],
+    )
 
 
 def _frame(rows: Iterator[dict[str, Any]]) -> pd.DataFrame:

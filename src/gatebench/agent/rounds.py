@@ -72,8 +72,8 @@ class Round:
         with (self.folder / "trials.jsonl").open("a", encoding="utf-8") as index:
             index.write(_line(trial))
 
-    def end(self, stopped_early: str | None) -> None:
-        ending = Ending(ended_at=utc_now(), stopped_early=stopped_early)
+    def end(self, stopped_early: str | None, busy_share: float | None = None) -> None:
+        ending = Ending(ended_at=utc_now(), stopped_early=stopped_early, busy_share=busy_share)
         write_json(self.folder / "end.json", ending.model_dump(), once=True)
 
 

@@ -28,9 +28,10 @@ from gatebench.config.agent import Retry, Transport
 from gatebench.config.tables import BackendChoice
 from gatebench.core.files import write_json
 from gatebench.core.fingerprint import digest
-from gatebench.core.machine import describe_machine, utc_now
+from gatebench.core.machine import busy_share, describe_machine, utc_now
 from gatebench.servers.base import Unavailable
 from gatebench.tables.backends import open_backend
+from gatebench.tables.plan import program_hashes
 
 logger = logging.getLogger(__name__)
 
@@ -80,6 +81,7 @@ class Runner:
 
     def _run(self, slots: list[Slot], round: Round | None) -> str | None:
         """Returns why nothing could run, if the database is absent."""
+        busy = busy_share()
         try:
             with open_backend(self.backend) as backend:
                 accesses = {name: backend.attach(name) for name in {s.snapshot for s in slots}}
@@ -88,9 +90,9 @@ class Runner:
                     closing(Toolbox(accesses)) as toolbox,
                 ):
                     round = round or create_round(
-                        ROUNDS, self._setup(client, backend.version), slots
+                        ROUNDS, self._setup(client, backend.version, busy), slots
                     )
-                    round.end(self._run_trials(round, client, toolbox))
+                    round.end(self._run_trials(round, client, toolbox), busy)
         except Unavailable as reason:
             logger.warning("No trial can run: %s", reason)
             return str(reason)
@@ -127,7 +129,7 @@ class Runner:
                 return reason
         return None
 
-    def _setup(self, client: Client, engine: str) -> Run:
+    def _setup(self, client: Client, engine: str, busy: float) -> Run:
         plan = self.plan
         prompts = {id: digest(pair.prompt) for id, pair in plan.pairs.items()}
         tools = {name: snapshot.tool_descriptions for name, snapshot in plan.snapshots.items()}
@@ -150,6 +152,8 @@ class Runner:
             prompt_hashes={"instructions": digest(plan.instructions), "tools": digest(tools)}
             | prompts,
             environment=describe_machine(),
+            busy_share=busy,
+            programs=program_hashes(plan.arms),
         )
 
 

@@ -8,6 +8,7 @@ from gatebench.config.agent import AgentConfig, Solver
 from gatebench.config.base import refuse_repeats
 from gatebench.config.tables import ArmConfig, TablesConfig
 from gatebench.core.errors import ConfigError, unknown
+from gatebench.core.files import read_json
 from gatebench.core.fingerprint import PACKAGE, digest, files_fingerprint
 from gatebench.tables.names import BASIC_SNAPSHOTS, BUILT_IN_ARMS
 
@@ -23,7 +24,7 @@ _SOLVER_CODE = (
     *((folder, "*.py") for folder in ("tables/backends", "tables/interfaces")),
 )
 # Release 0.1.0 named this same code by a hash that also covered the config and the servers.
-_NAMES_IN_KEPT_ROUNDS = {"a1fd019e4368843f": "1ca87f3954d58651"}
+_NAMES_IN_KEPT_ROUNDS = {"955098ace6674d9d": "1ca87f3954d58651"}
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,14 @@ def solver_code(solver: Solver) -> str | None:
         return None
     code = digest([files_fingerprint(PACKAGE / folder, files) for folder, files in _SOLVER_CODE])
     return _NAMES_IN_KEPT_ROUNDS.get(code, code)
+
+
+def awaits_database(listing: Path) -> bool:
+    """Whether the job that wrote this list of rounds could not run, for want of the database."""
+    try:
+        return read_json(listing)["skipped"] is not None
+    except (OSError, ValueError, KeyError):
+        return True
 
 
 def _resolve(asked: list[str], known: list[str]) -> list[str]:

@@ -10,6 +10,8 @@ from scipy.special import bdtr, ndtr, stdtrit
 from gatebench.core.stats import Interval
 
 CONFIDENCE = 0.95
+# A report claims that an arm is more accurate, and that one is faster. The two hold together.
+CLAIM_CONFIDENCE = 1 - (1 - CONFIDENCE) / 2
 RESAMPLES = 4000
 # With fewer pairs than this, resampling them says little about their spread.
 LEAST_PAIRS = 5
@@ -34,7 +36,9 @@ def sign_test(wins: int, losses: int) -> float:
     return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5))) if wins + losses else 1
 
 
-def task_weighted_ratio(ratios_by_task: Sequence[Sequence[float]], seed: int) -> Ratio:
+def task_weighted_ratio(
+    ratios_by_task: Sequence[Sequence[float]], seed: int, confidence: float = CONFIDENCE
+) -> Ratio:
     """The geometric mean in which each task counts once, however many pairs it has.
 
     The tasks are fixed, so the bootstrap resamples pairs within each task.
@@ -60,6 +64,9 @@ def task_weighted_ratio(ratios_by_task: Sequence[Sequence[float]], seed: int) ->
     for source, size in draws:
         for _ in range(size):
             shifts += random.choice(source, RESAMPLES) / (size * len(logs))
-    tail = ndtr(stdtrit(freedom, (1 - CONFIDENCE) / 2))
-    low, high = np.exp(centre + np.quantile(shifts, [tail, 1 - tail]))
+    t = stdtrit(freedom, (1 + confidence) / 2)
+    below, above = np.quantile(shifts, [ndtr(-t), ndtr(t)])
+    # Resampled residuals cannot reach far tails, so Student's own interval is the least.
+    least = t * shifts.std()
+    low, high = np.exp(centre + np.array([min(below, -least), max(above, least)]))
     return Ratio(float(np.exp(centre)), Interval(float(low), float(high)))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from gatebench.agent.clients.base import provider_failure
 from gatebench.agent.open_arms import OpenArms
@@ -20,12 +21,17 @@ _CONNECT_TIMEOUT_S = 60
 class Toolbox:
     def __init__(self, accesses: Mapping[str, Access]) -> None:
         self._worker = Worker(OpenArms, accesses)
+        self._has_programs = False
 
     def close(self) -> None:
+        if self._has_programs:  # Each may have a copy of its database to remove.
+            with suppress(WorkerTimeout, WorkerDied):
+                self._worker.call(_GRACE_S, OpenArms.close)
         self._worker.kill()
 
     def tool(self, snapshot: str, arm: ArmConfig) -> Tool:
         """Connects now, so that no trial is timed with a connection's start in it."""
+        self._has_programs |= arm.program is not None
         self._worker.call(_CONNECT_TIMEOUT_S, OpenArms.connect, snapshot, arm)
 
         def run(command: str, timeout_s: float) -> ToolCall:

@@ -21,8 +21,9 @@ from gatebench.agent.analysis import (
 )
 from gatebench.agent.records import Run, Slot, Status
 from gatebench.agent.result import Result, RoundSummary
-from gatebench.agent.statistics import LEAST_PAIRS, sign_test
+from gatebench.agent.statistics import CLAIM_CONFIDENCE, LEAST_PAIRS, sign_test
 from gatebench.measure.winners import Verdict, verdict_on
+from gatebench.report.formats import busy_warning, listing
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,15 @@ class AgentView:
     # The provider failures that no retry has repaired.
     unresolved: list[Problem]
     least_pairs: int = LEAST_PAIRS
+    # The total's ratio, with the wider interval that a claim needs.
+    claimed_ratio: TimeRatio | None = None
+    claim_confidence: float = CLAIM_CONFIDENCE
+    # Sentences, in which `backticks` mark keys.
+    warnings: Sequence[str] = ()
 
     @property
     def time_verdict(self) -> Verdict:
-        ratio = self.total.ratio
+        ratio = self.claimed_ratio
         return verdict_on(ratio.value, ratio.interval) if ratio else "undecided"
 
 
@@ -146,7 +152,25 @@ def build_view(files: Sequence[Path]) -> AgentView | NothingRan:
         ),
         problems=_problems(attempts, first.run.client),
         unresolved=_problems([one for one in standing if not one.judged], first.run.client),
+        claimed_ratio=time_ratio(
+            timed_pairs(attempts, first.run.arms), first.run.seed, CLAIM_CONFIDENCE
+        ),
+        warnings=_warnings(result.rounds),
     )
+
+
+def _warnings(rounds: Sequence[RoundSummary]) -> list[str]:
+    names = [f"round {round.run.number}" for round in rounds]
+    shares = {name: round.busy_share or 0 for name, round in zip(names, rounds, strict=True)}
+    replaced: dict[str, list[str]] = {}
+    for name, round in zip(names, rounds, strict=True):
+        for arm in round.replaced_programs:
+            replaced.setdefault(arm, []).append(name)
+    return busy_warning(shares) + [
+        f"The program of `{arm}` has changed since {listing(earlier)}, so these figures are not "
+        "those of the present one. Set `agent.label` to start a new experiment."
+        for arm, earlier in replaced.items()
+    ]
 
 
 def _round(round: RoundSummary, attempts: Sequence[Attempt]) -> RoundView:
@@ -193,7 +217,7 @@ def _contrast(pairs: Sequence[PairView], arms: Sequence[str]) -> Contrast | None
     solved = [[arm for arm in arms if pair.arms[arm].status == "success"] for pair in judged]
     alone = {arm: solved.count([arm]) for arm in arms}
     p_value = sign_test(*alone.values())
-    leader = max(arms, key=alone.__getitem__) if p_value < 0.05 else None
+    leader = max(arms, key=alone.__getitem__) if p_value < 1 - CLAIM_CONFIDENCE else None
     return Contrast(len(judged), alone, p_value, leader)
 
 

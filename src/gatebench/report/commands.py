@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatebench.config.tables import Mode, Scenario
-from gatebench.report.formats import listing, plural, ratio
+from gatebench.report.formats import busy_warning, listing, plural, ratio
 from gatebench.tables.commands.records import Cell, Comparison, Failure, Metadata, Result, Timing
 from gatebench.tables.names import SCENARIO_TITLES
 
@@ -70,6 +70,8 @@ class CommandsView:
     # The command line of each external program, by arm.
     programs: dict[str, str]
     metadata: Metadata
+    # Reasons to doubt the times.
+    warnings: Sequence[str] = ()
 
 
 def build_view(files: Sequence[Path]) -> CommandsView:
@@ -93,7 +95,13 @@ def build_view(files: Sequence[Path]) -> CommandsView:
             a["name"]: shlex.join(a["program"]) for a in result.metadata.arms if a["program"]
         },
         metadata=result.metadata,
+        warnings=_warnings(result),
     )
+
+
+def _warnings(result: Result) -> list[str]:
+    timed = (cell.arm for cell in result.cells if isinstance(cell.outcome, Timing))
+    return busy_warning(dict.fromkeys(timed, result.metadata.busy_share or 0))
 
 
 def _mode_view(mode: Mode, result: Result) -> ModeView:

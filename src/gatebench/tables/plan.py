@@ -1,14 +1,18 @@
 """What the Snakefile needs to know about snapshots. Nothing heavy is imported."""
 
+import os
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from gatebench.config.tables import BackendChoice
+from gatebench.config.tables import ArmConfig, BackendChoice
+from gatebench.core.contents import files_hash
 from gatebench.core.files import read_json
 from gatebench.core.fingerprint import code_fingerprint
+from gatebench.measure.systems.registry import library_hash
 from gatebench.servers.access import probe
 from gatebench.servers.base import Unavailable
 from gatebench.tables.names import ROOT, holds_folder, receipt_file, store_file
@@ -30,11 +34,26 @@ class Fixture:
     def code(self) -> str:
         return code_fingerprint(self.builder.partition(":")[0])
 
+    def contents(self) -> str:
+        return files_hash(self.files)
+
+
+def program_hashes(arms: Sequence[ArmConfig]) -> dict[str, str]:
+    """By external arm: the content of its program, and of each argument that names a file."""
+    hashes = {}
+    for arm in arms:
+        if arm.program:
+            program, *arguments = arm.program
+            words = [shutil.which(program, path=arm.env.get("PATH")) or "", *arguments]
+            # Unlike `Path.is_file`, it takes a word that is too long to be a name.
+            hashes[arm.name] = files_hash(filter(os.path.isfile, words))
+    return hashes
+
 
 def engine_identity(choice: BackendChoice) -> str:
-    """Changes when the engine appears, goes, moves or is upgraded."""
+    """Changes when the engine appears, goes, moves, is upgraded or is rebuilt."""
     if choice.backend == "duckdb":
-        return version("duckdb")
+        return f"{version('duckdb')} {library_hash('duckdb')}"
     try:
         return probe(choice.backend, choice).identity
     except Unavailable:

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from gatebench.report.page.parts import Additions, address, chart, fragment
 from gatebench.report.page.prose import Prose, Table
 from gatebench.report.page.samples import Calls, samples_of
 from gatebench.tables.commands.records import Cell, Metadata, Result
+from gatebench.tables.names import SCENARIO_TITLES
 
 # Mode, scenario and arm.
 Place = tuple[str, str, str]
@@ -22,7 +23,7 @@ Place = tuple[str, str, str]
 
 def enrich(view: CommandsView, details: Prose, *, served: bool) -> Additions:
     about = view.metadata
-    calls, history = _read_calls(Path(about.kept_as)), _read_history(about)
+    calls, history = _read_calls(Path(about.kept_as)), _read_history(about, view.commands)
     panels: dict[str, Markup] = {}
     for mode in view.modes:
         [section] = details.find(mode.title, 3)
@@ -89,16 +90,26 @@ def _read_calls(kept: Path) -> dict[Place, Calls]:
     return calls
 
 
-def _read_history(current: Metadata) -> dict[Place, list[tuple[Metadata, Cell]]]:
-    """The kept runs over the same table, backend and machine, newest first."""
+def _read_history(
+    current: Metadata, commands: Mapping[str, Mapping[str, str]]
+) -> dict[Place, list[tuple[Metadata, Cell]]]:
+    """The kept runs of the same command, table, backend and machine, newest first."""
     history: dict[Place, list[tuple[Metadata, Cell]]] = defaultdict(list)
     files = sorted(Path(current.kept_as).parent.glob("[0-9]*/result.json"), reverse=True)
     for file in files[:SHOWN_RUNS]:
         with suppress(OSError, ValueError):
             run = Result.read(file)
             for cell in run.cells if _setup(run.metadata) == _setup(current) else ():
-                history[cell.mode, cell.scenario, cell.arm].append((run.metadata, cell))
+                command = commands.get(SCENARIO_TITLES[cell.scenario], {}).get(cell.arm)
+                same_program = _program(run.metadata, cell.arm) == _program(current, cell.arm)
+                if same_program and cell.command == command:
+                    history[cell.mode, cell.scenario, cell.arm].append((run.metadata, cell))
     return history
+
+
+def _program(about: Metadata, name: str) -> list[object]:
+    """A script may hold the query, so its content is part of the command."""
+    return [(arm["program"], arm.get("program_hash")) for arm in about.arms if arm["name"] == name]
 
 
 def _setup(about: Metadata) -> tuple[object, ...]:

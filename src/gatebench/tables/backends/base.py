@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gatebench.config.base import Settings
 from gatebench.config.tables import BackendChoice
@@ -21,6 +21,19 @@ from gatebench.tables.snapshot import Snapshot, Table
 
 # No snapshot has such a name.
 SCRATCH_PREFIX = ".scratch-"
+
+
+class SettingsInForce(NamedTuple):
+    values: Settings
+    # The engine cannot be asked for these, so their values are as given.
+    unread: list[str]
+
+
+def not_in_force(engine: str, name: str, asked: object, found: str) -> GatebenchError:
+    return GatebenchError(
+        f"{engine}: the setting `{name}: {asked}` did not take effect: {found}. "
+        "Change or remove it in `tables.settings`."
+    )
 
 
 class Backend(ABC):
@@ -39,10 +52,12 @@ class Backend(ABC):
         load_seconds = time.perf_counter() - started
         refused_writes = prove_read_only(access, snapshot.tables[0].schema)
         verify_content(access, snapshot.describe())
+        in_force = self.read_settings(access)
         access.save(access_file(name, self.root))
         return {
             "engine": self.version,
-            "settings": self.settings(),
+            "settings": in_force.values,
+            "unread_settings": in_force.unread,
             "location": access.location,
             "load_seconds": load_seconds,
             "refused_writes": refused_writes,
@@ -98,7 +113,11 @@ class Backend(ABC):
 
     @abstractmethod
     def settings(self) -> Settings:
-        """All that differs from the engine's defaults, for the report."""
+        """All that was asked for, beyond the engine's defaults."""
+
+    def read_settings(self, access: Access) -> SettingsInForce:
+        """`settings` as the arms meet them. Raises GatebenchError if one did not take effect."""
+        return SettingsInForce(self.settings(), unread=list(self.settings()))
 
     @abstractmethod
     def locate(self, name: str, stored: Access) -> Access:

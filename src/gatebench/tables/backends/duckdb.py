@@ -12,8 +12,9 @@ import duckdb
 from gatebench.config.base import Settings
 from gatebench.core.errors import GatebenchError, one_line
 from gatebench.tables.access import Access
-from gatebench.tables.backends.base import Backend
-from gatebench.tables.backends.dialect import DIALECTS, identifier
+from gatebench.tables.backends import open_session
+from gatebench.tables.backends.base import Backend, SettingsInForce, not_in_force
+from gatebench.tables.backends.dialect import DIALECTS, Value, identifier, literal
 from gatebench.tables.backends.duckdb_session import DEFAULT_SETTINGS, IN_MEMORY, new_instance, seal
 from gatebench.tables.names import load_folder, store_file
 from gatebench.tables.snapshot import Snapshot
@@ -29,6 +30,14 @@ class DuckDbBackend(Backend):
 
     def settings(self) -> Settings:
         return DEFAULT_SETTINGS | self.choice.settings
+
+    def read_settings(self, access: Access) -> SettingsInForce:
+        with open_session(access) as session:
+            found = {name: session.fetch(_asking(name))[0][0] for name in self.settings()}
+        for name, asked in self.choice.settings.items():
+            if found[name] != _as_spelled(name, asked):
+                raise not_in_force("DuckDB", name, asked, f"the arms have `{found[name]}`")
+        return SettingsInForce(found, unread=[])
 
     def locate(self, name: str, stored: Access) -> Access:
         return replace(stored, location=str(store_file(name, self.root)))
@@ -71,6 +80,17 @@ class DuckDbBackend(Backend):
             return new_instance(access, source, read_only=False)
         except duckdb.Error as error:
             raise GatebenchError(f"DuckDB: {one_line(error)}. Check `tables.settings`.") from None
+
+
+def _asking(name: str) -> str:
+    return f"SELECT coalesce(current_setting({literal(name)})::VARCHAR, '')"
+
+
+def _as_spelled(name: str, asked: Value) -> str:
+    """DuckDB has its own spellings, such as 1.8 GiB for 2GB. A blank engine translates."""
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as blank:
+        blank.execute(f"SET GLOBAL {identifier(name)} = {literal(asked)}")
+        return str(blank.execute(_asking(name)).fetchall()[0][0])
 
 
 def _fill(connection: duckdb.DuckDBPyConnection, snapshot: Snapshot) -> None:

@@ -9,10 +9,11 @@ from iotdb.utils.Tablet import ColumnType, Tablet
 
 from gatebench.config.base import Settings
 from gatebench.core.errors import GatebenchError, one_line
-from gatebench.servers.base import Unavailable
+from gatebench.servers.base import Unavailable, setting_text
 from gatebench.servers.iotdb import DEFAULT_SETTINGS, OPEN_RELEASE, connect, new_password
 from gatebench.servers.iotdb_link import Link, LinkError
 from gatebench.tables.access import Access
+from gatebench.tables.backends.base import SettingsInForce, not_in_force
 from gatebench.tables.backends.dialect import DIALECTS, literal
 from gatebench.tables.backends.server import ServerBackend
 from gatebench.tables.snapshot import Snapshot, Table
@@ -28,6 +29,22 @@ class IotDbBackend(ServerBackend):
             return {}
         mended: Settings = {"access control": "envs/iotdb"} if self._lacks_grants else {}
         return DEFAULT_SETTINGS | self.choice.settings | mended
+
+    def read_settings(self, access: Access) -> SettingsInForce:
+        """IoTDB shows only its cluster's variables, and those under names in CamelCase."""
+        if not (found := self.settings()):
+            return SettingsInForce({}, unread=[])
+        with self._explained(), connect(self.endpoint, dialect="tree") as admin:
+            shown = {name.lower(): value for name, value in admin.fetch("SHOW VARIABLES")}
+        unread = []
+        for name, asked in found.items():
+            if (value := shown.get(name.replace("_", ""))) is None:
+                unread.append(name)
+            elif _plainly(value) == _plainly(setting_text(asked)):
+                found[name] = value
+            else:
+                raise not_in_force("IoTDB", name, asked, f"the server has `{value}`")
+        return SettingsInForce(found, unread)
 
     @property
     def _lacks_grants(self) -> bool:
@@ -77,6 +94,13 @@ class IotDbBackend(ServerBackend):
                 admin.fetch(f"DROP DATABASE {location}")
             if marked:
                 accounts.fetch(f"DROP USER {location}")
+
+
+def _plainly(value: str) -> float | str:
+    try:
+        return float(value)
+    except ValueError:
+        return value.lower()
 
 
 def _check_fits(table: Table) -> None:

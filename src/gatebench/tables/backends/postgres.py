@@ -13,8 +13,11 @@ from gatebench.servers.base import Unavailable, setting_text
 from gatebench.servers.postgres import DEFAULT_SETTINGS, connect
 from gatebench.servers.postgres_databases import Session, drop_database, recreate_database
 from gatebench.tables.access import Access
+from gatebench.tables.backends import open_session
+from gatebench.tables.backends.base import SettingsInForce, not_in_force
 from gatebench.tables.backends.dialect import DIALECTS, identifier, identifiers, literal
 from gatebench.tables.backends.server import ServerBackend
+from gatebench.tables.backends.session import Row
 from gatebench.tables.snapshot import Snapshot, Table
 
 _DIALECT = DIALECTS["postgres"]
@@ -26,6 +29,7 @@ _FIXED: Settings = {
     "standard_conforming_strings": True,
     "extra_float_digits": 1,
 }
+_IN_FORCE = "SELECT lower(name), current_setting(name), source FROM pg_settings"
 _ROUTE = ("hostaddr", "sslmode", "gssencmode", "channel_binding", "target_session_attrs")
 # Any account may make large objects, unless a superuser says otherwise.
 _LARGE_OBJECT_MAKERS = "lo_creat(int), lo_create(oid), lo_from_bytea(oid, bytea)"
@@ -34,6 +38,29 @@ _LARGE_OBJECT_MAKERS = "lo_creat(int), lo_create(oid), lo_from_bytea(oid, bytea)
 class PostgresBackend(ServerBackend):
     def settings(self) -> Settings:
         return (DEFAULT_SETTINGS if self.endpoint.managed else {}) | self.choice.settings
+
+    def read_settings(self, access: Access) -> SettingsInForce:
+        """The server respells values, so it is asked where each one came from."""
+        with self._explained(), connect(self.endpoint, dbname=access.location, options="") as admin:
+            rows: list[Row] = list(admin.execute(_IN_FORCE))
+        # The arms' own view counts. The administrator's adds what they may not see.
+        with open_session(access) as session:
+            rows += session.fetch(_IN_FORCE)
+        known = {name: (value, source) for name, value, source in rows}
+        ours = "command line" if self.endpoint.managed else "database"
+        fixed = {name.lower() for name in _FIXED}
+        found: Settings = {}
+        for name, asked in self.settings().items():
+            if name.lower() not in known:
+                problem = "the server lists no such setting, so its library may not be loaded"
+                raise not_in_force("PostgreSQL", name, asked, problem)
+            value, source = known[name.lower()]
+            # -1 leaves the value to the server.
+            applied = (source == ours and name.lower() not in fixed) or asked == -1
+            if not applied and _plainly(value) != _plainly(setting_text(asked)):
+                raise not_in_force("PostgreSQL", name, asked, f"the arms have `{value}`")
+            found[name] = value
+        return SettingsInForce(found, unread=[])
 
     def locate(self, name: str, stored: Access) -> Access:
         """The account takes the route that libpq found for the administrator."""
@@ -91,6 +118,10 @@ class PostgresBackend(ServerBackend):
                 )
             drop_database(admin, location)
             admin.execute(f"DROP ROLE IF EXISTS {identifier(location)}")
+
+
+def _plainly(value: str) -> str:
+    return {"true": "on", "false": "off"}.get(value.lower(), value.lower())
 
 
 def _create_role(admin: Session, access: Access) -> None:

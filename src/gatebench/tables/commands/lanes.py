@@ -12,7 +12,7 @@ from gatebench.measure.outcomes import Crashed, Errored, Failed, Timeout
 from gatebench.measure.receipts import Statements
 from gatebench.tables.access import Access
 from gatebench.tables.backends import open_backend, open_session
-from gatebench.tables.backends.base import Backend
+from gatebench.tables.backends.base import Backend, SettingsInForce
 from gatebench.tables.backends.dialect import DIALECTS
 from gatebench.tables.backends.proofs import read_table
 from gatebench.tables.commands.cases import Scenarios
@@ -59,6 +59,10 @@ class LiveBackend:
                     stack.callback(self.release, access.location)
                 lanes.append(Lane(self, arm, mode, scenario, access))
             yield lanes
+
+    def read_settings(self) -> SettingsInForce:
+        """Asked again, since someone may have tuned an external server after the load."""
+        return self._backend.read_settings(self._access)
 
     def release(self, location: str | None = None) -> None:
         with suppress(WorkerTimeout, WorkerDied):

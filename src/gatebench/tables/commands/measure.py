@@ -10,7 +10,7 @@ import pandas as pd
 
 from gatebench.config.tables import Mode, Scenario
 from gatebench.core.frames import write_parquet
-from gatebench.core.machine import describe_machine, utc_now
+from gatebench.core.machine import busy_share, describe_machine, utc_now
 from gatebench.core.retry import note_for_retry
 from gatebench.measure.contestant import Timed
 from gatebench.measure.outcomes import Failed
@@ -20,6 +20,7 @@ from gatebench.tables.commands.gate import spread_voids
 from gatebench.tables.commands.lanes import Lane, LiveBackend, open_live_backend
 from gatebench.tables.commands.plan import Order
 from gatebench.tables.commands.records import Failure, Receipt, Verdict
+from gatebench.tables.plan import program_hashes
 
 logger = logging.getLogger(__name__)
 
@@ -42,12 +43,15 @@ class Sample(NamedTuple):
 
 def run_measure(order: Order, gate_file: Path, file: Path) -> None:
     gate = Receipt.read(gate_file)
-    machine = describe_machine()
+    machine, programs = describe_machine(), program_hashes(order.arms)
     skipped, verdicts = gate.skipped, []
     samples: list[Sample] = []
+    busy = in_force = None
     if skipped is None:
+        busy = busy_share()
         try:
             with open_live_backend(order) as live:
+                in_force = live.read_settings()
                 for mode, scenario in product(order.commands.modes, order.scenarios):
                     cell = [v for v in gate.verdicts if (v.mode, v.scenario) == (mode, scenario)]
                     verdicts += _time_scenario(live, order, cell, samples)
@@ -70,6 +74,10 @@ def run_measure(order: Order, gate_file: Path, file: Path) -> None:
         skipped=skipped,
         parameters=gate.parameters,
         verdicts=verdicts,
+        busy_share=busy,
+        programs=programs,
+        settings=in_force.values if in_force else None,
+        unread_settings=in_force.unread if in_force else None,
     ).write(file)
 
 

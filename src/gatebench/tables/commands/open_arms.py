@@ -8,7 +8,7 @@ from gatebench.measure.contestant import Timed
 from gatebench.measure.systems.loops import Samples, time_rounds
 from gatebench.tables.access import Access
 from gatebench.tables.interfaces import open_arm
-from gatebench.tables.interfaces.arm import Arm, ConnectedArm, Reply
+from gatebench.tables.interfaces.arm import Arm, Reply
 
 
 class OpenArms:
@@ -20,8 +20,7 @@ class OpenArms:
         key = (config.name, mode, access.location)
         if key not in self._arms:
             self._arms[key] = open_arm(config, access, per_process=mode == "process")
-        if isinstance(arm := self._arms[key], ConnectedArm):
-            arm.connect()
+        self._arms[key].connect()
 
     def run(
         self, key: tuple[str, Mode, str], text: str, stdin: str, timeout_s: float, max_bytes: int

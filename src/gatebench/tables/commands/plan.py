@@ -1,6 +1,5 @@
 """What the commands suite's jobs are told. Light enough for the Snakefile."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from gatebench.config.tables import (
     TablesConfig,
 )
 from gatebench.tables.names import DEFAULT_SNAPSHOT, ROOT
+from gatebench.tables.plan import program_hashes
 
 FOLDER = Path("results/commands")
 GATE = FOLDER / "stages" / "gate.json"
@@ -49,15 +49,4 @@ def order_for(
 
 def program_identities(arms: Sequence[ArmConfig]) -> list[str | None]:
     """Changes when an arm's program, or a script that it is given, appears or is replaced."""
-    files = []
-    for program, *arguments in filter(None, (arm.program for arm in arms)):
-        files += [shutil.which(program) or "", *arguments]
-    return [_identity(Path(file)) for file in files]
-
-
-def _identity(file: Path) -> str | None:
-    try:
-        status = file.stat()
-    except (OSError, ValueError):
-        return None
-    return f"{status.st_size} {status.st_mtime_ns}" if file.is_file() else None
+    return list(program_hashes(arms).values())

@@ -49,6 +49,11 @@ class Receipt(Record):
     skipped: str | None = None
     parameters: dict[str, Any] = {}
     verdicts: list[Verdict] = []
+    # Timing only. See `Metadata`.
+    busy_share: float | None = None
+    programs: dict[str, str] = {}
+    settings: dict[str, Any] | None = None
+    unread_settings: list[str] | None = None
 
 
 class Cell(Record):
@@ -94,6 +99,10 @@ class Metadata(Record):
     method: dict[str, Any]
     machine: dict[str, Any]
     kept_as: str
+    # The share of the cores that other work used as timing began.
+    busy_share: float | None = None
+    # Those of `settings` that the engine cannot be asked for. None: it was asked for none.
+    unread_settings: list[str] | None = None
 
 
 class Result(Record):

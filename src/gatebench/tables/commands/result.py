@@ -119,16 +119,22 @@ def _metadata(order: Order, receipt: Receipt, kept: Path) -> Metadata:
         backend=choice.backend,
         server="embedded" if choice.backend == "duckdb" else choice.server,
         engine=load.get("engine"),
-        settings=load.get("settings", {}),
+        settings=load.get("settings", {}) if receipt.settings is None else receipt.settings,
         snapshot=order.snapshot,
         content_hash=load.get("content_hash"),
         rows=rows.get(receipt.parameters.get("table")),
         parameters=receipt.parameters,
         # Not `env`: a value in it may be a secret.
-        arms=[arm.model_dump(include={"name", "program", "format"}) for arm in order.arms],
+        arms=[
+            arm.model_dump(include={"name", "program", "format"})
+            | {"program_hash": receipt.programs.get(arm.name)}
+            for arm in order.arms
+        ],
         method=order.commands.model_dump() | {"margin": PAIRED_MARGIN},
         machine=receipt.machine,
         kept_as=str(kept),
+        busy_share=receipt.busy_share,
+        unread_settings=receipt.unread_settings,
     )
 
 

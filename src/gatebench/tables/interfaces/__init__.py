@@ -27,7 +27,7 @@ def open_arm(
         from gatebench.tables.interfaces.program import ProgramArm
 
         return ProgramArm(arm, access)
-    name = arm if isinstance(arm, str) else arm.name
+    name = arm if isinstance(arm, str) else arm.like or arm.name
     if per_process:
         from gatebench.tables.interfaces.program import ExecArm
 

@@ -60,6 +60,9 @@ class Arm(ABC):
         """
         return self._run(command, timeout_s, max_bytes, stdin)
 
+    def connect(self) -> None:  # noqa: B027
+        """Do now what the first command would have to. Raises CommandError."""
+
     @abstractmethod
     def usage(self) -> str:
         """How to use this arm, for a model. It names no table, secret or other arm."""
@@ -83,7 +86,6 @@ class ConnectedArm(Arm):
         return self._session
 
     def connect(self) -> None:
-        """Do now what the first command would have to. Raises CommandError."""
         _ = self.session
 
     def close(self) -> None:

@@ -18,8 +18,10 @@ from gatebench.tables.failures import EXIT_CODES, CommandError, ErrorKind, timed
 from gatebench.tables.interfaces import open_arm
 from gatebench.tables.interfaces.arm import Arm, Reply, check_text
 from gatebench.tables.interfaces.output import Format
+from gatebench.tables.interfaces.own_copy import OwnCopy
 
 _MAX_STDERR_BYTES = 65_536
+_CHANGED = "the command changed the snapshot, which was put back. Only read the tables.\n"
 _KINDS = {code: kind for kind, code in EXIT_CODES.items()}
 
 
@@ -27,6 +29,7 @@ class ProgramArm(Arm):
     def __init__(self, config: ArmConfig, access: Access) -> None:
         super().__init__(config.name, access, config.format)
         self._config = config
+        self._copy: OwnCopy | None = None
         self._values = {
             "database": access.location,
             "host": access.host or "",
@@ -38,20 +41,46 @@ class ProgramArm(Arm):
     def usage(self) -> str:
         return self._config.usage or f"Send one command for {self.name}."
 
+    def connect(self) -> None:
+        shared = self.access.backend == "duckdb" and self.access.write_table is None
+        if shared and self._copy is None:
+            try:
+                self._copy = OwnCopy(Path(self.access.location))
+            except OSError as error:
+                raise CommandError("connection", f"cannot copy the database: {error}") from None
+
     def close(self) -> None:
-        """Nothing stays open between commands."""
+        copy, self._copy = self._copy, None
+        if copy is not None:
+            copy.remove()
 
     def _run(self, command: str, timeout_s: float, max_bytes: int | None, stdin: str) -> Reply:
-        config, values = self._config, self._values | {"command": command}
+        try:
+            self.connect()
+        except CommandError as error:
+            return _failure(error, time.perf_counter())
+        if self._copy is None:
+            return self._start(self._values | {"command": command}, timeout_s, max_bytes, stdin)
+        shared, own = self.access.location, str(self._copy.file)
+        values = self._values | {"database": own, "command": command.replace(shared, own)}
+        reply = self._start(values, timeout_s, max_bytes, stdin)
+        if self._copy.has_changed():
+            self.close()
+            code = EXIT_CODES["refused"]
+            return Reply("", _CHANGED, code, "refused", False, reply.wall_ms, reply.process_ms)
+        # The copy's name is chance, and no replay could repeat it.
+        return _replacing(reply, own, shared)
+
+    def _start(
+        self, values: Mapping[str, str], timeout_s: float, max_bytes: int | None, stdin: str
+    ) -> Reply:
+        config, command = self._config, values["command"]
         arguments = [fill(word, values) for word in config.program or ()]
         # Only what is asked for: the administrator's password may be in our environment.
         environment = {name: os.environ[name] for name in config.inherit_env if name in os.environ}
         environment |= {name: fill(value, values) for name, value in config.env.items()}
         reply = _run_process(command, arguments, environment, timeout_s, max_bytes, stdin)
-        if not (secret := self.access.password):
-            return reply
-        stdout, stderr = (text.replace(secret, "***") for text in (reply.stdout, reply.stderr))
-        return replace(reply, stdout=stdout, stderr=stderr)
+        return _replacing(reply, secret, "***") if (secret := self.access.password) else reply
 
 
 class ExecArm(Arm):
@@ -73,6 +102,11 @@ class ExecArm(Arm):
         arguments += ["--timeout", str(timeout_s), "--", command]
         reply = _run_process(command, arguments, os.environ, timeout_s, max_bytes, stdin)
         return replace(reply, error_kind=_KINDS.get(reply.exit_code, reply.error_kind))
+
+
+def _replacing(reply: Reply, old: str, new: str) -> Reply:
+    stdout, stderr = (text.replace(old, new) for text in (reply.stdout, reply.stderr))
+    return replace(reply, stdout=stdout, stderr=stderr)
 
 
 def _run_process(
