@@ -24,10 +24,13 @@ services:
     ports: ["127.0.0.1:15433:5432"]
 
   pggraph:
+    <<: *postgres
     image: ghcr.io/evokoa/pggraph:1.0.0
-    environment:
-      POSTGRES_PASSWORD: ${GATEBENCH_PASSWORD:?set GATEBENCH_PASSWORD}
-    shm_size: 1g
+    # The same tuning, after the two settings of the image's own command.
+    command: >-
+      postgres -c shared_preload_libraries=pg_cron,graph -c cron.database_name=graph
+      -c shared_buffers=512MB -c work_mem=64MB -c maintenance_work_mem=256MB
+      -c random_page_cost=1.1 -c jit=off -c autovacuum=off
     ports: ["127.0.0.1:15434:5432"]
 
   neo4j:

@@ -5,12 +5,14 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gatebench.config.base import Connection, Settings
+from gatebench.core.contents import files_under
 from gatebench.core.errors import one_line
 from gatebench.core.files import read_json, write_json, write_secret, write_text
 from gatebench.core.workflow import workflow_file
@@ -98,9 +100,9 @@ class IotDb(ServerKind):
                 f"{found.version} at {found.home} would be open to anyone. "
                 "Run `gatebench install iotdb`, and use that one."
             )
-        _java()
+        found = maven.with_java(found, _java())
         require_driver()
-        return found
+        return replace(found, files=(*found.files, *files_under(found.home / _MENDS)))
 
     def install(self) -> Installation:
         _java()
@@ -241,7 +243,8 @@ class ManagedIotDb(ManagedServer):
                 link = connect(self.endpoint)
             with link:
                 return all("Running" in node for node in link.fetch("SHOW DATANODES"))
-        except LinkError:
+        except LinkError as error:
+            self._processes[-1].client_error = error
             return False
 
     def _replace_stock_password(self) -> None:

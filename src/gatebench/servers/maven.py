@@ -7,13 +7,13 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 
 from gatebench.config.base import Settings
-from gatebench.core.fingerprint import digest
 from gatebench.core.workflow import workflow_file
 from gatebench.servers.base import Installation, Unavailable, cache_folder, setting_text
 
@@ -49,12 +49,19 @@ def find_jars(name: str, title: str, artifact: str, path: str | None) -> Install
     jars = sorted(home.glob("lib/*.jar"))
     for jar in jars:
         if version := re.fullmatch(rf"{re.escape(artifact)}-(\d.*)\.jar", jar.name):
-            build = digest([(jar.name, jar.stat().st_size) for jar in jars])
-            return Installation(home, f"{title} {version[1]}", build)
+            return Installation(home, f"{title} {version[1]}", files=tuple(jars))
     where = f"at {path}" if path else "on this machine"
     raise Unavailable(
         f"no {title} {where}. Run `gatebench install {name}`, or use `server: external`."
     )
+
+
+def with_java(installation: Installation, java: Path) -> Installation:
+    """Counting the JVM among its files. The `java` program itself is only a launcher."""
+    program = java.resolve()
+    home = program.parents[1]
+    parts = (program, *home.glob("release"), *sorted(home.glob("lib/server/libjvm.*")))
+    return replace(installation, files=installation.files + parts)
 
 
 def class_path(home: Path) -> str:

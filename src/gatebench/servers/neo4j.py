@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from gatebench.config.base import Connection, Settings
 from gatebench.core.errors import one_line
 from gatebench.core.files import write_secret, write_text
-from gatebench.servers import maven
+from gatebench.servers import maven, neo4j_jvm
 from gatebench.servers.base import (
     LOOPBACK,
     PROBE_TIMEOUT_S,
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     import neo4j
 
 PATH_VARIABLE = "GATEBENCH_NEO4J_PATH"
-HEAP = "server.memory.heap.max_size"
+HEAP = neo4j_jvm.HEAP
 DEFAULT_SETTINGS: Settings = {HEAP: "2g", "server.memory.pagecache.size": "1g"}
 
 _java = partial(maven.find_java, least=17, title="Neo4j")
@@ -54,20 +54,8 @@ _PRIVATE: Settings = {
     "dbms.usage_report.enabled": False,
     "server.bolt.telemetry.enabled": False,
 }
-# The options of Neo4j's own distribution that affect how a query runs.
-_JVM_OPTIONS = (
-    "-XX:+UseG1GC",
-    "-XX:-OmitStackTraceInFastThrow",
-    "-XX:+UnlockExperimentalVMOptions",
-    "-XX:+TrustFinalNonStaticFields",
-    "-XX:+DisableExplicitGC",
-    "-Djdk.nio.maxCachedBufferSize=1024",
-    "-Dio.netty.tryReflectionSetAccessible=true",
-    "-Dfile.encoding=UTF-8",
-    "--add-opens=java.base/java.nio=ALL-UNNAMED",
-    "--add-opens=java.base/java.io=ALL-UNNAMED",
-    "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
-)
+# Without it, the server would pass over a setting that it does not know.
+_STRICT: Settings = {"server.config.strict_validation.enabled": True}
 # A new JVM spends seconds on planning its first traversal, which must not count against a query's
 # timeout. So a server is ready once it has answered this one, which finds nothing.
 _FIRST_TRAVERSAL = (
@@ -104,8 +92,7 @@ def version_of(session: "neo4j.Session") -> str:
 class Neo4j(ServerKind):
     def find(self, path: str | None, needs: tuple[str, ...] = ()) -> Installation:
         found = maven.find_jars("neo4j", "Neo4j", "neo4j", path or os.environ.get(PATH_VARIABLE))
-        _java()
-        return found
+        return maven.with_java(found, neo4j_jvm.launch_of(found.home).java)
 
     def install(self) -> Installation:
         _java()
@@ -130,9 +117,10 @@ class Neo4j(ServerKind):
             uri = f"bolt://{f'[{host}]' if ':' in host else host}:{connection.port or 7687}"
         if uri and "@" in uri:
             raise Unavailable("move the account from NEO4J_URI to NEO4J_USER and NEO4J_PASSWORD")
+        user = connection.user or os.environ.get("NEO4J_USER") or os.environ.get("NEO4J_USERNAME")
         return Endpoint(
             uri=uri,
-            user=connection.user or os.environ.get("NEO4J_USER", _STOCK_ACCOUNT),
+            user=user or _STOCK_ACCOUNT,
             password=password_for(connection, "NEO4J_PASSWORD"),
             database=connection.database or os.environ.get("NEO4J_DATABASE"),
         )
@@ -168,9 +156,9 @@ class ManagedNeo4j(ManagedServer):
     def start(self) -> None:
         require_free(self._port, "Neo4j")
         self._write_configuration()
-        heap = self._settings[HEAP]
-        command = [str(_java()), f"-Xms{heap}", f"-Xmx{heap}", *_JVM_OPTIONS, *self._jvm_options]
-        command += ["-cp", maven.class_path(self._home), "org.neo4j.server.CommunityEntryPoint"]
+        java, main_class = neo4j_jvm.launch_of(self._home)
+        command = [str(java), *neo4j_jvm.options(self._settings), *self._jvm_options]
+        command += ["-cp", maven.class_path(self._home), main_class]
         command += [f"--home-dir={self._folder}", f"--config-dir={self._folder / 'conf'}"]
         # The JVM decodes paths by the locale. NEO4J_* variables are meant for another server.
         variables = {k: v for k, v in os.environ.items() if not k.startswith("NEO4J_")}
@@ -182,7 +170,7 @@ class ManagedNeo4j(ManagedServer):
         if not password_file.exists():
             self._process.wait_until(lambda: self._replace_stock_password(password_file), "Neo4j")
         self.endpoint = self._endpoint(password_file.read_text(), "neo4j")
-        self._process.wait_until(lambda: _succeeds(self.endpoint, _FIRST_TRAVERSAL), "Neo4j")
+        self._process.wait_until(lambda: self._succeeds(self.endpoint, _FIRST_TRAVERSAL), "Neo4j")
 
     def stop(self, grace_s: float = 60) -> None:
         if self._process is not None:
@@ -190,7 +178,7 @@ class ManagedNeo4j(ManagedServer):
 
     def _write_configuration(self) -> None:
         address: Settings = {"server.bolt.listen_address": f"{LOOPBACK}:{self._port}"}
-        settings = with_fixed(_HOUSEKEEPING | self._settings, _PRIVATE | address, "Neo4j")
+        settings = with_fixed(_HOUSEKEEPING | self._settings, _PRIVATE | _STRICT | address, "Neo4j")
         write_text(self._folder / "conf" / "neo4j.conf", maven.properties_text(settings))
 
     def _endpoint(self, password: str, database: str) -> Endpoint:
@@ -200,20 +188,25 @@ class ManagedNeo4j(ManagedServer):
     def _replace_stock_password(self, file: Path) -> bool:
         old, new = _STOCK_ACCOUNT, secrets.token_urlsafe(24)
         change = "ALTER CURRENT USER SET PASSWORD FROM $old TO $new"
-        if changed := _succeeds(self._endpoint(old, "system"), change, old=old, new=new):
+        if changed := self._succeeds(self._endpoint(old, "system"), change, old=old, new=new):
             write_secret(file, new)
         return changed
 
+    def _succeeds(self, endpoint: Endpoint, statement: str, **parameters: str) -> bool:
+        assert self._process is not None
+        self._process.client_error = _error_from(endpoint, statement, **parameters)
+        return self._process.client_error is None
 
-def _succeeds(endpoint: Endpoint, statement: str, **parameters: str) -> bool:
+
+def _error_from(endpoint: Endpoint, statement: str, **parameters: str) -> Exception | None:
     from neo4j.exceptions import DriverError, Neo4jError
 
     try:
         with connect(endpoint) as driver, driver.session(database=endpoint.database) as session:
             session.run(statement, dict(parameters)).consume()
-    except (DriverError, Neo4jError):
-        return False
-    return True
+    except (DriverError, Neo4jError) as error:
+        return error
+    return None
 
 
 def _is_older(file: Path, *others: Path) -> bool:
@@ -229,7 +222,7 @@ def _archive_classes(home: Path) -> None:
         try:
             server.start()
             for statement in _CLASS_ARCHIVE_TRAINING:
-                _succeeds(server.endpoint, statement)
+                _error_from(server.endpoint, statement)
         finally:
             server.stop(grace_s=300)
         if archive.exists():  # Not every JVM can make one.

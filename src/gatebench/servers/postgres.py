@@ -7,6 +7,7 @@ import secrets
 import shutil
 import signal
 import subprocess
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -52,15 +53,9 @@ DEFAULT_SETTINGS: Settings = {
     "autovacuum": False,
 }
 
-# PG* variables are meant for the user's own server. They must not redirect or tune ours.
-_OVERRIDE_VARIABLES = {
-    "hostaddr": LOOPBACK,
-    "options": "",
-    "sslmode": "disable",
-    "gssencmode": "disable",
-    "channel_binding": "disable",
-    "target_session_attrs": "any",
-}
+_PLAIN_LOOPBACK = {"hostaddr": LOOPBACK, "sslmode": "disable", "gssencmode": "disable"}
+# Held while libpq reads the environment, which all threads share.
+_ENVIRONMENT = threading.Lock()
 
 _EXTENSION_SOURCES = {
     "age": "a package such as Debian 13's postgresql-17-age",
@@ -91,9 +86,26 @@ def connect(endpoint: Endpoint, **overrides: Any) -> "psycopg.Connection[tuple[A
         "client_encoding": "UTF8",
         "autocommit": True,
     }
-    if endpoint.managed:
-        options |= _OVERRIDE_VARIABLES
-    return psycopg.connect(**options | overrides)
+    if not endpoint.managed:
+        with _ENVIRONMENT:
+            return psycopg.connect(**options | overrides)
+    options |= _PLAIN_LOOPBACK
+    with _ENVIRONMENT, _variables_hidden():
+        return psycopg.connect(**options | overrides)
+
+
+@contextmanager
+def _variables_hidden() -> Iterator[None]:
+    """PG* variables are meant for the user's own server. No parameter undoes PGSERVICE or PGTZ."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PG")}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
+
+
+def _server_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith("PG")}
 
 
 class Postgres(ServerKind):
@@ -193,7 +205,9 @@ class ManagedPostgres(ManagedServer):
             command = [str(self._binaries / "postgres"), "-D", f"{folder}/data"]
             for name, value in with_fixed(self._settings, fixed, "PostgreSQL").items():
                 command += ["-c", f"{name}={setting_text(value)}"]
-            self._process = GuardedProcess(command, self._folder, signal.SIGINT, **identity)
+            self._process = GuardedProcess(
+                command, self._folder, signal.SIGINT, env=_server_environment(), **identity
+            )
         self._process.wait_until(self._answers, "PostgreSQL")
 
     def stop(self, grace_s: float = 60) -> None:
@@ -205,7 +219,9 @@ class ManagedPostgres(ManagedServer):
 
         try:
             connect(self.endpoint).close()
-        except psycopg.OperationalError:
+        except psycopg.OperationalError as error:
+            assert self._process is not None
+            self._process.client_error = error
             return False
         return True
 
@@ -234,7 +250,14 @@ class ManagedPostgres(ManagedServer):
         command = [str(self._binaries / "initdb"), "-D", f"{folder}/{unfinished.name}"]
         command += ["--no-sync", "--encoding=UTF8", "--locale=C", "--auth=scram-sha-256"]
         command += [f"--username={SUPERUSER}", f"--pwfile={folder}/password"]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", **identity)
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=_server_environment(),
+            **identity,
+        )
         if done.returncode:
             raise Unavailable(f"PostgreSQL's initdb failed: {one_line(done.stderr)}")
         unfinished.rename(self._folder / "data")
@@ -275,12 +298,12 @@ def _inspect(folder: Path, needs: tuple[str, ...]) -> Installation | None:
             return None
         stated = re.search(r"default_version\s*=\s*'([^']+)'", control.read_text())
         extensions[name] = stated[1] if stated else ""
-        files += Path(_ask(folder / "pg_config", "--pkglibdir")).glob(f"{name}*.*")
+        files += [control, *sorted(control.parent.glob(f"{name}--*.sql"))]
+        files += sorted(Path(_ask(folder / "pg_config", "--pkglibdir")).glob(f"{name}*.*"))
     version = re.search(r"\) (\S+)", _ask(server, "--version"))
     if version is None:
         return None
-    build = str([(file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-    return Installation(folder, _title(version[1], extensions), build)
+    return Installation(folder, _title(version[1], extensions), files=tuple(files))
 
 
 @cache

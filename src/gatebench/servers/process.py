@@ -28,6 +28,8 @@ class GuardedProcess:
         stop_signal: signal.Signals = signal.SIGTERM,
         **popen: Any,
     ) -> None:
+        # Why the latest attempt to connect failed. The server's log may know nothing of it.
+        self.client_error: Exception | None = None
         self.log = folder / "server.log"
         with self.log.open("ab") as log:
             self._log_start = log.tell()
@@ -51,7 +53,10 @@ class GuardedProcess:
         while not ready():
             if self._guard.poll() is not None or time.monotonic() > deadline:
                 self.stop(grace_s=1)
-                raise Unavailable(f"{title} did not start: {self._last_words()} See {self.log}.")
+                said = self._last_words()
+                if self.client_error is not None:
+                    said += f" The client said: {one_line(self.client_error, 250).rstrip('.')}."
+                raise Unavailable(f"{title} did not start: {said} See {self.log}.")
             time.sleep(pause_s)
             pause_s = min(pause_s * 1.3, 0.5)
 

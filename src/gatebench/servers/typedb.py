@@ -73,8 +73,7 @@ class TypeDb(ServerKind):
         home = named.parent if named.is_file() else named
         if (version := _version(_program(home))) is None:
             raise Unavailable(f"no TypeDB 3 at {place}. {_HOW_TO_GET}")
-        built = _program(home).stat()
-        return Installation(home, f"TypeDB {version}", f"{built.st_size} {built.st_mtime_ns}")
+        return Installation(home, f"TypeDB {version}", files=(_program(home), *_config(home)))
 
     def install(self) -> Installation:
         raise Unavailable(f"no package registry has TypeDB's server. {_HOW_TO_GET}")
@@ -153,7 +152,9 @@ class ManagedTypeDb(ManagedServer):
     def _answers(self) -> bool:
         try:
             version_at(self.endpoint)
-        except Unavailable:
+        except Unavailable as error:
+            assert self._process is not None
+            self._process.client_error = error
             return False
         return True
 
@@ -165,6 +166,11 @@ def _import_driver(_: Endpoint) -> None:
 def _program(home: Path) -> Path:
     """The server itself. The `typedb` script beside it fails in a folder with spaces."""
     return home / "server" / "typedb_server_bin"
+
+
+def _config(home: Path) -> list[Path]:
+    """The server reads the file beside it, for whatever no flag sets."""
+    return list(home.glob("server/config.yml"))
 
 
 @cache
