@@ -1,13 +1,36 @@
 """A DuckDB file, and a connection to it."""
 
 import math
+import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 import duckdb
 
-from gatebench.measure.adapter import Adapter
+from gatebench.config.base import Settings
+from gatebench.engines.reading import functions_called, refusal, tokens_of_one_query
+from gatebench.engines.settings import FOR_READING, FOR_THE_TIMEOUT, not_in_force, refuse_reserved
+from gatebench.measure.adapter import Adapter, Call
 from gatebench.servers.base import setting_text
+
+_RESERVED = {
+    "max_execution_time": FOR_THE_TIMEOUT,
+    **dict.fromkeys(("access_mode", "allowed_configs", "lock_configuration"), FOR_READING),
+}
+
+# A database that is opened read-only would still read and write other files. The settings that
+# stay open are those that every connection makes.
+_SEAL = """
+SET enable_external_access = false;
+SET allowed_configs = ['enable_progress_bar', 'max_execution_time', 'TimeZone'];
+SET lock_configuration = true"""
+
+# These change the connection or the engine from inside a SELECT, whatever is locked.
+_WITH_EFFECTS = {
+    *("enable_logging", "disable_logging", "enable_profiling", "disable_profiling"),
+    *("truncate_duckdb_logs", "write_log", "checkpoint", "force_checkpoint", "setseed", "query"),
+}
 
 
 class DuckDbAdapter(Adapter):
@@ -23,9 +46,17 @@ class DuckDbAdapter(Adapter):
             (self.site.folder / name).unlink(missing_ok=True)
 
     def connect(self, timeout_s: float) -> None:
+        refuse_reserved(self.site.settings, _RESERVED, "DuckDB")
         self.db = duckdb.connect(self.store, read_only=self.read_only, config=self._configuration())
         self.db.execute("SET enable_progress_bar = false")
         self.db.execute(f"SET max_execution_time = {math.ceil(timeout_s * 1000)}")
+        # The connections of one process share an engine, which the first has sealed.
+        if self.read_only and not _setting(self.db, "lock_configuration"):
+            is_chosen = "temp_directory" in map(str.lower, self.site.settings)
+            if not is_chosen and _setting(self.db, "enable_external_access"):
+                # Processes that spilled into one folder would overwrite each other's files.
+                self.db.execute("SET temp_directory = ?", [f"{self.store}.tmp-{os.getpid()}"])
+            self.db.execute(_SEAL)
 
     def close(self) -> None:
         self.db.close()
@@ -33,9 +64,56 @@ class DuckDbAdapter(Adapter):
     def version(self) -> str:
         return f"DuckDB {duckdb.__version__}"
 
+    def settings(self) -> Settings:
+        in_force: Settings = {}
+        for name, asked in self.site.settings.items():
+            found = _setting(self.db, name)
+            if name.lower() == "enable_external_access" and self._as_duckdb_reads(name):
+                raise not_in_force("DuckDB", name, asked, f"runs without it, {FOR_READING}")
+            if found != self._as_duckdb_reads(name):
+                raise not_in_force("DuckDB", name, asked, f"runs with {found}")
+            in_force[name] = found if isinstance(found, bool | int | float) else str(found)
+        return in_force
+
     def is_crash(self, error: Exception) -> bool:
         return isinstance(error, duckdb.FatalException | duckdb.InternalException)
 
     def _configuration(self) -> dict[str, Any]:
         chosen = {name: setting_text(value) for name, value in self.site.settings.items()}
         return {"autoinstall_known_extensions": False, **chosen}
+
+    def _as_duckdb_reads(self, name: str) -> Any:
+        """What an untouched engine makes of the value that was asked for, such as 1GB."""
+        chosen: dict[str, Any] = {k: setting_text(v) for k, v in self.site.settings.items()}
+        offline = {"autoinstall_known_extensions": False}
+        try:
+            # Alone, since another name for the same setting could replace it.
+            untouched = duckdb.connect(config=offline | {name: chosen[name]})
+        except duckdb.Error:  # It is valid only beside another.
+            untouched = duckdb.connect(config=offline | chosen)
+        with untouched:
+            return _setting(untouched, name)
+
+    def _require_reading(self, text: str) -> None:
+        tokens = tokens_of_one_query(text, "sql")
+        if effects := functions_called(tokens) & _WITH_EFFECTS:
+            raise refusal(f"this calls {min(effects)}")
+        parsed = self.db.extract_statements(text)
+        if len(parsed) > 1:
+            raise refusal("this is several statements")
+        kind = parsed[0].type
+        # A PIVOT that finds its own columns is parsed as a temporary type, and then a query.
+        is_pivot = any(token.code == "PIVOT" for token in tokens) and kind.name == "MULTI"
+        if kind != duckdb.StatementType.SELECT and not is_pivot:
+            raise refusal(f"this is a statement of the kind {kind.name}")
+
+    def _call(self, text: str, parameters: Mapping[str, Any]) -> Call:
+        """Parsed once. PREPARE saves no more: DuckDB plans a query of a table at each EXECUTE."""
+        parsed = self.db.extract_statements(text)
+        statement = parsed[0] if len(parsed) == 1 else text
+        execute, values = self.db.execute, dict(parameters) or None
+        return lambda: execute(statement, values).fetchall()
+
+
+def _setting(db: duckdb.DuckDBPyConnection, name: str) -> Any:
+    return db.execute("SELECT current_setting(?)", [name]).fetchall()[0][0]

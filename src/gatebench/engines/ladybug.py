@@ -2,12 +2,19 @@
 
 import json
 import math
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import ladybug
 
 from gatebench.config.base import Settings
-from gatebench.measure.adapter import Adapter
+from gatebench.engines.reading import refusal, tokens_of_one_query, with_neighbours
+from gatebench.engines.settings import FOR_THE_TIMEOUT, not_in_force, refuse_reserved
+from gatebench.measure.adapter import Adapter, Call
+from gatebench.servers.base import setting_text
+
+# The driver keeps a statement's plan only if it is given parameters. It ignores one that is unused.
+_NO_PARAMETERS = {"gatebench_unused": 0}
 
 
 class LadybugAdapter(Adapter):
@@ -23,12 +30,13 @@ class LadybugAdapter(Adapter):
             file.unlink()
 
     def connect(self, timeout_s: float) -> None:
+        refuse_reserved(self.site.settings, {"timeout": FOR_THE_TIMEOUT}, "Ladybug")
         store = self.site.folder / self.store_name
         self.database = ladybug.Database(store, read_only=self.read_only)
         self.db = ladybug.Connection(self.database)
         self.db.set_query_timeout(math.ceil(timeout_s * 1000))
-        for name, value in (self.session_settings | self.settings()).items():
-            self._run(f"CALL {name} = {json.dumps(value)}")
+        for name, value in (self.session_settings | self.site.settings).items():
+            self._run(f"CALL {name} = {json.dumps(value, ensure_ascii=False)}")
 
     def close(self) -> None:
         self.db.close()
@@ -37,8 +45,40 @@ class LadybugAdapter(Adapter):
     def version(self) -> str:
         return f"Ladybug {ladybug.Database.get_version()}"
 
+    def settings(self) -> Settings:
+        in_force: Settings = {}
+        for name, asked in self.site.settings.items():
+            (found,) = next(iter(self._run(f"CALL current_setting('{name}') RETURN *")))
+            if not _means(asked, found):
+                raise not_in_force("Ladybug", name, asked, f"runs with {found}")
+            in_force[name] = found if isinstance(asked, str) else asked
+        return in_force
+
+    def _require_reading(self, text: str) -> None:
+        """A read-only database refuses writes, but would still read files and change settings."""
+        for before, token, following in with_neighbours(tokens_of_one_query(text, "cypher")):
+            keyword = "" if before.code in (".", ":", "AS") else token.code
+            if keyword == "LOAD" and following.code in ("FROM", "WITH"):
+                raise refusal("this reads a file")
+            if keyword == "CALL" and following.kind in ("word", "name") and following.code != "AS":
+                raise refusal(f"this calls {following.text}")
+
+    def _call(self, text: str, parameters: Mapping[str, Any]) -> Call:
+        execute, values = self.db.execute, dict(parameters or _NO_PARAMETERS)
+        return lambda: execute(text, values).get_all()  # type: ignore[union-attr, return-value]
+
     def _run(self, text: str, /, **parameters: object) -> ladybug.QueryResult:
         result = self.db.execute(text, parameters)
         if isinstance(result, list):
             raise RuntimeError("a query must be one statement")
         return result
+
+
+def _means(asked: bool | int | float | str, found: str) -> bool:
+    """Ladybug gives every value as text."""
+    if found.lower() == setting_text(asked).lower():
+        return True
+    try:
+        return float(found) == float(asked)
+    except ValueError:
+        return False

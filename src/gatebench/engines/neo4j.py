@@ -1,7 +1,7 @@
 """A Neo4j database, over Bolt: its connection, whose data it holds, and its database hits."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, ClassVar, NamedTuple
 
 import neo4j
@@ -9,10 +9,19 @@ from neo4j import exceptions
 
 from gatebench.config.base import Settings
 from gatebench.core.errors import GatebenchError
+from gatebench.engines.reading import refusal, tokens_of_one_query
+from gatebench.engines.settings import FOR_THE_TIMEOUT, not_in_force, refuse_reserved
 from gatebench.measure.adapter import Adapter, Call
 from gatebench.servers import neo4j as server
+from gatebench.servers import neo4j_jvm
+from gatebench.servers.base import setting_text
 
 _ERRAND_S = 60
+
+_SETTINGS = "SHOW SETTINGS YIELD name, value, isExplicitlySet"
+_JVM_ARGUMENTS = """\
+CALL dbms.queryJmx('java.lang:type=Runtime') YIELD attributes
+RETURN attributes.InputArguments.value"""
 
 # Community Edition has one database, which the suites take turns in. Its data is gatebench's if
 # - each node has the label Gatebench, and one of them is the mark: a generated graph;
@@ -52,7 +61,7 @@ class Neo4jAdapter(Adapter):
     first_warmup_factor = 4
 
     def create(self) -> None:
-        self._refuse_external_settings()
+        self._refuse_unusable_settings()
         with self._errand(timeout_s=0):
             # First of all, the marks stop vouching for the content.
             is_sealed = self._census().sealed is not None
@@ -80,9 +89,25 @@ class Neo4jAdapter(Adapter):
         return server.version_of(self.db)
 
     def settings(self) -> Settings:
-        names = list(server.DEFAULT_SETTINGS | self.site.settings)
-        listing = "SHOW SETTINGS YIELD name, value WHERE name IN $names AND value IS NOT NULL"
-        return {row["name"]: row["value"] for row in self._run(listing, names=names)}
+        self._refuse_unusable_settings()
+        try:
+            listed = {name: (value, is_set) for name, value, is_set in self._run(_SETTINGS)}
+        except exceptions.Forbidden:  # A reader's account, on a server that takes none of ours.
+            return {}
+        in_force: Settings = {}
+        for name, asked in (server.DEFAULT_SETTINGS | self.site.settings).items():
+            value, is_set = listed.get(name, (None, False))
+            if name.startswith("internal.") and name not in listed:
+                # The server starts only if it knows each name and value.
+                value = f"{setting_text(asked)} (accepted at the start; Neo4j does not show it)"
+            elif name in self.site.settings and not is_set:
+                reason = f"runs with {value}" if name in listed else "lists none of that name"
+                raise not_in_force("Neo4j", name, asked, reason)
+            if value is not None:
+                in_force[name] = value
+        if self.site.endpoint.managed:
+            self._require_jvm_settings()
+        return in_force
 
     def store_bytes(self) -> int | None:
         """The files lag behind until a checkpoint, which Community Edition cannot be asked for."""
@@ -102,9 +127,33 @@ class Neo4jAdapter(Adapter):
                 self._run("TERMINATE TRANSACTIONS $ours", ours=ours)
             return not ours
 
-    def _refuse_external_settings(self) -> None:
+    def _refuse_unusable_settings(self) -> None:
         if self.site.settings and not self.site.endpoint.managed:
             raise GatebenchError("`settings` cannot be applied to an external Neo4j; remove them")
+        refuse_reserved(self.site.settings, {"db.transaction.timeout": FOR_THE_TIMEOUT}, "Neo4j")
+
+    def _require_jvm_settings(self) -> None:
+        """Neo4j lists these as its file has them, whatever the JVM was given."""
+        chosen = server.DEFAULT_SETTINGS | self.site.settings
+        ((arguments,),) = self._run(_JVM_ARGUMENTS)
+        for name, options in neo4j_jvm.options_by_setting(chosen).items():
+            for option in options if name in chosen else ():
+                if not neo4j_jvm.is_in_force(option, arguments):
+                    reason = f"runs in a JVM where {option} is missing or overridden"
+                    raise not_in_force("Neo4j", name, chosen[name], reason)
+
+    def _require_reading(self, text: str, parameters: Mapping[str, Any]) -> None:
+        """Read access stops a write only when it is reached, and allows files and some commands."""
+        tokens_of_one_query(text, "cypher")
+        explained = self.db.run(self._statement(f"EXPLAIN {text}"), dict(parameters)).consume()
+        if explained.query_type != "r":
+            raise refusal("this writes, or administers the server")
+        steps = operators(explained.plan or {})
+        if any(step["operatorType"].startswith("LoadCSV") for step in steps):
+            raise refusal("this reads a file")
+
+    def _only_reads(self) -> bool:
+        return self.read_only
 
     def _census(self) -> Census:
         """Raises if any of the data is someone else's."""
@@ -149,15 +198,20 @@ class Neo4jAdapter(Adapter):
 
     @contextmanager
     def _errand(self, timeout_s: float = _ERRAND_S) -> Iterator[None]:
-        self.connect(timeout_s)
+        was_read_only, self.read_only = self.read_only, False
         try:
-            yield
+            self.connect(timeout_s)
+            with closing(self):
+                yield
         finally:
-            self.close()
+            self.read_only = was_read_only
 
-    def _session(self, fetch_size: int, **options: Any) -> neo4j.Session:
-        database = self.site.endpoint.database
-        return self.driver.session(database=database, fetch_size=fetch_size, **options)
+    def _session(self, fetch_size: int) -> neo4j.Session:
+        return self.driver.session(
+            database=self.site.endpoint.database,
+            fetch_size=fetch_size,
+            default_access_mode=neo4j.READ_ACCESS if self._only_reads() else neo4j.WRITE_ACCESS,
+        )
 
     def _statement(self, text: str) -> neo4j.Query:
         return neo4j.Query(text, {"gatebench": self.site.database}, self.timeout_s)

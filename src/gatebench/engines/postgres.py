@@ -1,7 +1,9 @@
 """A database on PostgreSQL: its mark, connection, COPY and page counts."""
 
 import io
+import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -11,11 +13,39 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gatebench.config.base import Settings
+from gatebench.engines.postgres_settings import by_usual_name, read_settings
+from gatebench.engines.reading import functions_called, refusal, tokens_of_one_query
+from gatebench.engines.settings import FOR_READING, FOR_THE_TIMEOUT, refuse_reserved
+from gatebench.engines.tokens import tokens_of
 from gatebench.measure.adapter import Adapter
 from gatebench.servers import postgres, postgres_databases
 from gatebench.servers.base import setting_text
 
 _BATCH_ROWS = 50_000
+# A text with its start written in is a statement for each start. The driver would keep 100.
+_KEPT_STATEMENTS = 10_000
+
+_RESERVED = {
+    "statement_timeout": FOR_THE_TIMEOUT,
+    "default_transaction_read_only": FOR_READING,
+    "transaction_read_only": FOR_READING,
+    "application_name": "to find its own sessions",
+}
+
+# A READ ONLY transaction still lets a superuser read files, change settings and end sessions.
+# Every built-in function that can is volatile. A user's own are volatile unless declared otherwise.
+_WITH_EFFECTS = """\
+SELECT min(proname::text) FROM pg_proc JOIN pg_namespace AS space ON space.oid = pronamespace
+WHERE proname = ANY($1) AND provolatile = 'v'
+  AND (nspname IN ('pg_catalog', 'ag_catalog') OR proname LIKE 'dblink%')
+  AND proname !~ '^(random|gen_random|uuidv|array_s|clock_timestamp|timeofday|pg_sleep)'
+  AND proname !~ '^(pg_.*_size|system|bernoulli|cypher|age_(?!create_).*|_?agtype_.*)$'"""
+
+# In a plan. AGE writes to its tables directly: READ ONLY stops neither its SET nor its DELETE.
+_WRITING_STEP = re.compile(
+    r'"Node Type": "ModifyTable"|"Custom Plan Provider": "Cypher (Create|Set|Delete|Merge)"'
+)
+
 
 _END_OUR_SESSIONS = """\
 SELECT pg_terminate_backend(pid) FROM pg_stat_activity
@@ -45,18 +75,24 @@ class PostgresAdapter(Adapter):
             return postgres_databases.recorded_content(admin, self.site.database)
 
     def connect(self, timeout_s: float) -> None:
+        chosen = by_usual_name(self.site.settings)
+        refuse_reserved(chosen, _RESERVED, "PostgreSQL")
         self.db = postgres.connect(
             self.site.endpoint,
             dbname=self._database(),
             application_name=self.site.database,
             cursor_factory=psycopg.RawCursor,
         )
+        self.db.prepared_max = _KEPT_STATEMENTS
         for statement in self.session_setup:
             self.db.execute(statement)
-        chosen = self._tuning() | self.site.settings
-        if self.site.endpoint.managed:
-            chosen = {name: chosen[name] for name in chosen if name not in self.site.settings}
-        self._set(chosen | {"statement_timeout": math.ceil(timeout_s * 1000)})
+        tuning = {name: value for name, value in self._tuning().items() if name not in chosen}
+        if not self.site.endpoint.managed:
+            tuning |= chosen
+        self._set(tuning | {"statement_timeout": math.ceil(timeout_s * 1000)})
+
+    def forbid_writes(self) -> None:
+        self._set({"default_transaction_read_only": True})
 
     @contextmanager
     def without_timeout(self) -> Iterator[None]:
@@ -74,8 +110,8 @@ class PostgresAdapter(Adapter):
         return ", ".join([f"PostgreSQL {server}", *(row[0] for row in self.db.execute(listing))])
 
     def settings(self) -> Settings:
-        names = postgres.DEFAULT_SETTINGS | self._tuning() | self.site.settings
-        return {name: self.value("SELECT current_setting($1)", name) for name in names}
+        disclosed = list(postgres.DEFAULT_SETTINGS)
+        return read_settings(self.db, disclosed, self._tuning(), self._expected_settings())
 
     def store_bytes(self) -> int | None:
         """Tables and indexes. The catalogue of an empty database would outweigh small tables."""
@@ -122,6 +158,22 @@ class PostgresAdapter(Adapter):
 
     def _tuning(self) -> Settings:
         return self.session_settings
+
+    def _expected_settings(self) -> Settings:
+        return by_usual_name(self.site.settings)
+
+    def _require_reading(self, text: str, values: Sequence[object]) -> None:
+        """Refuse what a READ ONLY transaction would let through. Nothing is run."""
+        tokens_of_one_query(text, "sql")
+        if function := self.value(_WITH_EFFECTS, list(self._functions_called(text))):
+            raise refusal(f"this calls {function}")
+        # In binary, the server itself refuses a second statement.
+        plan = self.db.execute(f"EXPLAIN (FORMAT JSON) {text}", values or None, binary=True)
+        if _WRITING_STEP.search(json.dumps(plan.fetchall())):
+            raise refusal("this writes")
+
+    def _functions_called(self, statement: str) -> set[str]:
+        return functions_called(tokens_of(statement, "sql"))
 
     def _set(self, settings: Settings) -> None:
         for name, value in settings.items():

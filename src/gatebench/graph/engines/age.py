@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gatebench.engines.age import AgeAdapter
 from gatebench.graph.engines.base import Wording, each_depth
 from gatebench.graph.engines.postgres import OnPostgres
 from gatebench.graph.model import Graph
@@ -14,13 +15,10 @@ from gatebench.graph.queries import PROP_SCAN_BELOW, Query
 # A graph id is its label's number above this many bits, and a sequence number from 1 below.
 _SEQUENCE_BITS = 48
 
-# AGE makes no indexes. These serve `WHERE a.id = ...`, but not the spelling `(a {id: ...})`.
+# AGE indexes no property. These serve `WHERE a.id = ...`, but not the spelling `(a {id: ...})`.
 _INDEXES = (
-    'CREATE UNIQUE INDEX ON bench."Node" (id)',
     """CREATE INDEX ON bench."Node" (agtype_access_operator(properties, '"id"'::agtype))""",
     """CREATE INDEX ON bench."Node" (agtype_access_operator(properties, '"val"'::agtype))""",
-    'CREATE INDEX ON bench."Edge" (start_id)',
-    'CREATE INDEX ON bench."Edge" (end_id)',
 )
 
 
@@ -29,10 +27,14 @@ def _in_sql(cypher: str) -> str:
     return f"SELECT id::bigint FROM cypher('bench', $$\n{cypher}\n$${parameters}) AS (id agtype)"
 
 
-class Age(OnPostgres):
+class Age(AgeAdapter, OnPostgres):
     floor = _in_sql("RETURN 1")
     loading = "COPY into the label tables; indexes on both ends of an edge, and on id and val"
-    session_setup = ("LOAD 'age'", "SET search_path = ag_catalog, public")
+    session_setup = ("SET search_path = ag_catalog, public",)
+
+    def connect(self, timeout_s: float) -> None:
+        super().connect(timeout_s)
+        self._load_library()
 
     def load(self, graph: Graph) -> None:
         with self.db.transaction():
@@ -51,6 +53,9 @@ class Age(OnPostgres):
                 "properties": pa.repeat("{}", len(graph.edges)),
             }
             self.copy_in(f'bench."Edge" ({", ".join(edges)})', pa.table(edges))
+            self._index_once('bench."Node"', "id", unique=True)
+            self._index_once('bench."Edge"', "start_id")
+            self._index_once('bench."Edge"', "end_id")
             for index in _INDEXES:
                 self.db.execute(index)
         self.db.execute('VACUUM ANALYZE bench."Node", bench."Edge"')

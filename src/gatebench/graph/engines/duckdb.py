@@ -1,8 +1,8 @@
-"""DuckDB: a join a hop when the traversal is shallow, a keyed recursive CTE when it is deep."""
+"""DuckDB, with a join a hop or a keyed recursive CTE."""
 
 from gatebench.engines.duckdb import DuckDbAdapter
 from gatebench.graph.engines.base import Call
-from gatebench.graph.engines.sql import SqlEngine
+from gatebench.graph.engines.sql import DEEPEST_JOINED, SqlEngine
 from gatebench.graph.model import Graph
 
 # Recursion has a start-up cost of several plain joins, whatever the depth.
@@ -19,6 +19,16 @@ WITH RECURSIVE reached(id, depth) USING KEY (id) AS (
       AND NOT EXISTS (SELECT 1 FROM recurring.reached AS seen WHERE seen.id = edges.dst)
 )
 SELECT id FROM reached"""
+
+
+def _joins(hops: int) -> str:
+    steps = ["hop1 AS (SELECT dst AS id FROM edges WHERE src = {start})"]
+    steps += [
+        f"hop{hop} AS (SELECT dst AS id FROM edges WHERE src IN (FROM hop{hop - 1}))"
+        for hop in range(2, hops + 1)
+    ]
+    every_hop = " UNION ALL ".join(f"FROM hop{hop}" for hop in range(1, hops + 1))
+    return "WITH " + ",\n     ".join(steps) + f"\nSELECT DISTINCT id FROM ({every_hop})"
 
 
 class DuckDb(DuckDbAdapter, SqlEngine):
@@ -39,16 +49,13 @@ class DuckDb(DuckDbAdapter, SqlEngine):
         )
 
     def traversal(self, hops: int) -> str:
-        if hops > _DEEPEST_UNROLLED:
-            return _KEYED_RECURSION
-        steps = ["hop1 AS (SELECT dst AS id FROM edges WHERE src = {start})"]
-        steps += [
-            f"hop{hop} AS (SELECT dst AS id FROM edges WHERE src IN (FROM hop{hop - 1}))"
-            for hop in range(2, hops + 1)
-        ]
-        every_hop = " UNION ALL ".join(f"FROM hop{hop}" for hop in range(1, hops + 1))
-        return "WITH " + ",\n     ".join(steps) + f"\nSELECT DISTINCT id FROM ({every_hop})"
+        return _KEYED_RECURSION if hops > _DEEPEST_UNROLLED else _joins(hops)
+
+    def traversals(self, hops: int) -> dict[str, str]:
+        joins = {"joins": _joins(hops)} if hops <= DEEPEST_JOINED else {}
+        return joins | {"recursive": _KEYED_RECURSION}
 
     def bind(self, text: str, start: int) -> Call:
-        execute, parameters = self.db.execute, {"start": start} if self.parameter in text else None
-        return lambda: execute(text, parameters).fetchall()
+        if self.read_only:
+            self._require_reading(text)
+        return self._call(text, {"start": start} if self.parameter in text else {})

@@ -58,5 +58,6 @@ class Ladybug(LadybugAdapter, Engine):
         return cypher.counting(ids)
 
     def bind(self, text: str, start: int) -> Call:
-        run, parameters = self._run, {"start": start} if "$start" in text else {}
-        return lambda: run(text, **parameters).get_all()  # type: ignore[return-value]
+        if self.read_only:
+            self._require_reading(text)
+        return self._call(text, {"start": start} if "$start" in text else {})

@@ -73,7 +73,10 @@ class Neo4j(Neo4jAdapter, Engine):
         return f"RETURN COUNT {{\n{ids}\n}}"
 
     def bind(self, text: str, start: int) -> Call:
-        return self._call(text, {"start": start} if "$start" in text else {})
+        parameters = {"start": start} if "$start" in text else {}
+        if self.read_only and text != self.floor:
+            self._require_reading(text, parameters)
+        return self._call(text, parameters)
 
     def pages(self, text: str, start: int) -> int | None:
         return self._hits(text, {"start": start})

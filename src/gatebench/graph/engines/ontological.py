@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gatebench.core.files import write_text
 from gatebench.graph.engines.base import Wording
-from gatebench.graph.engines.postgres import OnPostgres
+from gatebench.graph.engines.postgres import READER, WritesAsItReads
 from gatebench.graph.model import Graph
 from gatebench.graph.queries import PROP_SCAN_BELOW, Query
 
@@ -22,6 +22,13 @@ SELECT og_create_type('bench', 'Edge', 'relation');
 SELECT og_add_property('bench', 'Node', 'nid', 'long');
 SELECT og_add_property('bench', 'Node', 'val', 'long');
 SELECT og_add_property('bench', 'Node', 'name', 'string')"""
+
+# Each og_cypher call adds a row to the audit table. The first to name a type creates a view of it,
+# which og_cypher_sql does here, while it may.
+_ALLOW_READERS = f"""\
+GRANT INSERT ON og_data.og_audit TO {READER};
+GRANT USAGE ON SEQUENCE og_data.og_audit_audit_id_seq TO {READER};
+SELECT og_cypher_sql('bench', 'MATCH (a:Node)-[e:Edge]->(b:Node) RETURN e')"""
 
 _PLAIN_INDEXES = """\
 SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid)
@@ -59,7 +66,7 @@ def _in_sql(cypher: str) -> str:
     return f"SELECT (row->'n')::bigint FROM og_cypher('bench', $$\n{cypher}\n$$) AS row"
 
 
-class OntologicalStore(OnPostgres):
+class OntologicalStore(WritesAsItReads):
     loading = (
         "COPY into the engine's tables, adjacency built in SQL; "
         "then the engine's own indexes, and one each on nid and val"
@@ -88,6 +95,7 @@ class OntologicalStore(OnPostgres):
             run(definition)
         for key in ("nid", "val"):
             run("SELECT og_create_index('bench', 'Node', $1)", [key])
+        run(_ALLOW_READERS)
         run("VACUUM ANALYZE")
 
     def read_back(self) -> Graph:

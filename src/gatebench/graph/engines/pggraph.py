@@ -1,7 +1,7 @@
 """pgGraph: an in-memory index over two plain PostgreSQL tables."""
 
 from gatebench.graph.engines.base import Wording
-from gatebench.graph.engines.postgres import OnPostgres
+from gatebench.graph.engines.postgres import READER, WritesAsItReads
 from gatebench.graph.model import Graph
 from gatebench.graph.queries import PROBE_ROWS, Query
 
@@ -30,10 +30,12 @@ _INDEX = (
     "SELECT graph.add_edge(from_table := 'edges'::regclass, from_column := 'src', "
     "to_table := 'nodes'::regclass, to_column := 'dst', label := 'edge', bidirectional := false)",
     "SELECT graph.build()",
+    # A connection notes there which build of the index it has loaded.
+    f"GRANT INSERT, UPDATE ON graph._projection_generations TO {READER}",
 )
 
 
-class PgGraph(OnPostgres):
+class PgGraph(WritesAsItReads):
     loading = "COPY and indexes as for plain PostgreSQL; a key on edges; then graph.build()"
     floor_note = "plain SQL, as are 1hop and prop_scan, because pgGraph answers only reachability"
     # The index lives outside PostgreSQL's buffers.
@@ -53,7 +55,7 @@ class PgGraph(OnPostgres):
     def wording(self, query: Query) -> Wording:
         ids = self._ids(query, self.site.nodes)
         probe = f"{self._ids(query, PROBE_ROWS)}\nLIMIT {PROBE_ROWS}"
-        return Wording(ids, self.counting(ids), self.counting(probe))
+        return Wording(ids, self.counting(ids), self.counting(probe), first_ids=probe)
 
     def _ids(self, query: Query, rows: int) -> str:
         if query.kind in ("prop_scan", "out_edges"):

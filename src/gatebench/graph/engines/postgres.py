@@ -1,6 +1,7 @@
 """What every graph engine on PostgreSQL shares."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from psycopg.types.numeric import Int8
@@ -10,12 +11,19 @@ from gatebench.graph.engines.base import Call
 from gatebench.graph.engines.sql import SqlEngine
 from gatebench.graph.model import Graph
 
+# Built in since PostgreSQL 14, so no role has to be created on the server.
+READER = "pg_read_all_data"
+
 
 class OnPostgres(PostgresAdapter, SqlEngine):
     """As it stands, it holds the graph in plain tables and walks them with a recursive CTE."""
 
     parameter = "$1"
     loading = "COPY; then indexes on edges(src, dst), nodes(id) and nodes(val), VACUUM and ANALYZE"
+
+    @cached_property
+    def _found_to_read(self) -> set[str]:
+        return set()
 
     def load(self, graph: Graph) -> None:
         with self.db.transaction():
@@ -36,6 +44,9 @@ class OnPostgres(PostgresAdapter, SqlEngine):
 
     def bind(self, text: str, start: int) -> Call:
         execute, parameters = self.db.cursor().execute, self.parameters(text, start)
+        if self.read_only and text != self.floor and text not in self._found_to_read:
+            self._require_reading(text, parameters or ())
+            self._found_to_read.add(text)
         return lambda: execute(text, parameters, prepare=True).fetchall()
 
     def parameters(self, text: str, start: int) -> list[Any] | None:
@@ -51,3 +62,10 @@ class OnPostgres(PostgresAdapter, SqlEngine):
         """The rows of a large result, a batch at a time."""
         for batch in self.fetch_batches(select):
             yield from batch
+
+
+class WritesAsItReads(OnPostgres):
+    """An extension that records its own reads, and so fails in a READ ONLY transaction."""
+
+    def forbid_writes(self) -> None:
+        self.db.execute(f"SET ROLE {READER}")

@@ -1,6 +1,7 @@
-"""Two more ways to traverse plain PostgreSQL tables, for the deep-traversal study."""
+"""More ways to traverse plain PostgreSQL tables."""
 
 from gatebench.graph.engines.postgres import OnPostgres
+from gatebench.graph.engines.sql import RECURSIVE_UNION, recursion_and_joins
 
 # Edges have no key, so a row's address tells parallel ones apart.
 _TRAILS = """\
@@ -36,6 +37,7 @@ BEGIN
         frontier := fresh;
     END LOOP;
 END $$"""
+_VISITED_SET = "SELECT id FROM pg_temp.breadth_first({start}, {hops}) AS id"
 
 
 class Trails(OnPostgres):
@@ -54,4 +56,15 @@ class BreadthFirst(OnPostgres):
         return "defining the PL/pgSQL function"
 
     def traversal(self, hops: int) -> str:
-        return "SELECT id FROM pg_temp.breadth_first({start}, {hops}) AS id"
+        return _VISITED_SET
+
+
+class AnyWording(BreadthFirst):
+    """PostgreSQL at its best: each query is timed in the fastest of three wordings."""
+
+    def traversal(self, hops: int) -> str:
+        return RECURSIVE_UNION
+
+    def traversals(self, hops: int) -> dict[str, str]:
+        # An array makes each hop one ordered pass over the index, whatever the planner estimates.
+        return recursion_and_joins(hops, "= ANY (ARRAY({}))") | {"visited set": _VISITED_SET}

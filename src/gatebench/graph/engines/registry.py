@@ -23,6 +23,7 @@ BUILT_IN = {
     "ladybug": EngineInfo(f"{_HERE}.ladybug:Ladybug", package("ladybug")),
     "csr": EngineInfo(f"{_HERE}.csr:Csr", package("numba")),
     "cte": _on_postgres("postgres:OnPostgres"),
+    "postgres": _on_postgres("postgres_traversals:AnyWording", reuses="cte"),
     "cte_trails": _on_postgres("postgres_traversals:Trails", reuses="cte"),
     "cte_bfs": _on_postgres("postgres_traversals:BreadthFirst", reuses="cte"),
     "neo4j": EngineInfo(f"{_HERE}.neo4j:Neo4j", package("neo4j"), "neo4j"),
@@ -42,5 +43,7 @@ BUILT_IN = {
     "ontological_csr": _on_ontological("ontological_storage:Csr"),
 }
 
-ENGINES = Registry("graph", ENTRY_POINT_GROUP, BUILT_IN, {"postgres": "PostgreSQL's is 'cte'"})
+_HINTS = {"postgres": "PostgreSQL's is 'cte' in one wording, or 'postgres' in the fastest of three"}
+
+ENGINES = Registry("graph", ENTRY_POINT_GROUP, BUILT_IN, _HINTS)
 engine_names, engine_info = ENGINES.names, ENGINES.info

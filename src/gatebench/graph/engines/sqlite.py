@@ -1,13 +1,14 @@
-"""SQLite, with a recursive CTE."""
+"""SQLite, with a recursive CTE or a join a hop."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
 
+from gatebench.engines.reading import tokens_of_one_query
 from gatebench.engines.sqlite import SqliteAdapter
 from gatebench.graph.engines.base import Call
-from gatebench.graph.engines.sql import SqlEngine
+from gatebench.graph.engines.sql import SqlEngine, recursion_and_joins
 from gatebench.graph.model import Graph
 
 
@@ -32,9 +33,18 @@ class Sqlite(SqliteAdapter, SqlEngine):
             self.db.execute("SELECT src, dst FROM edges"),
         )
 
+    def traversals(self, hops: int) -> dict[str, str]:
+        return recursion_and_joins(hops)
+
     def bind(self, text: str, start: int) -> Call:
+        if self.read_only:  # A PRAGMA could allow writes again.
+            tokens_of_one_query(text, "sql")
         execute, parameters = self.db.cursor().execute, {"start": start}
         return lambda: execute(text, parameters).fetchall()
+
+    def _starts_read_only(self) -> bool:
+        """Else from `forbid_writes` on, since `prepare` could not even make a temporary table."""
+        return self.site.shared
 
 
 def _rows(table: pa.Table) -> Iterator[tuple[Any, ...]]:

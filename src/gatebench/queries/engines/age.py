@@ -10,9 +10,11 @@ from psycopg import sql
 
 from gatebench.config.base import Settings
 from gatebench.core.errors import GatebenchError, unknown
+from gatebench.engines.age import AgeAdapter, cypher_within
+from gatebench.engines.tokens import tokens_of
 from gatebench.queries.data.arrow import batches_of
 from gatebench.queries.data.schema import Table
-from gatebench.queries.engines.age_statements import cypher_within, in_sql, is_sql
+from gatebench.queries.engines.age_statements import in_sql, is_sql
 from gatebench.queries.engines.agtype import Agtype, AgtypeLoader, from_agtype, to_agtype
 from gatebench.queries.engines.base import Parameters
 from gatebench.queries.engines.layout import (
@@ -24,8 +26,7 @@ from gatebench.queries.engines.layout import (
 )
 from gatebench.queries.engines.on_postgres import OnPostgres, numbered
 from gatebench.queries.engines.spelling import restored
-from gatebench.queries.engines.statements import functions_called, used_parameters
-from gatebench.queries.workload.tokens import tokens_of
+from gatebench.queries.engines.statements import used_parameters
 from gatebench.servers import postgres
 
 # In a database that gatebench made.
@@ -34,7 +35,7 @@ GRAPH = "workload"
 _BATCH_ROWS = 10_000
 
 
-class Age(OnPostgres):
+class Age(AgeAdapter, OnPostgres):
     language = "cypher"
     loading = (
         "COPY into the label tables; B-tree indexes on ids, both ends of an edge, keys and "
@@ -98,21 +99,21 @@ class Age(OnPostgres):
         """The user's own indexes may be the kind that containment needs."""
         return {} if self.site.is_users_own else self.session_settings
 
+    def _expected_settings(self) -> Settings:
+        expected = super()._expected_settings()
+        if "search_path" in expected:
+            expected["search_path"] = f"ag_catalog, {expected['search_path'] or 'public'}"
+        return expected
+
     def _meet_agtype(self) -> None:
-        if oid := self.value("SELECT to_regtype('ag_catalog.agtype')::oid"):
+        if oid := self._load_library():
             self.db.adapters.register_loader(oid, AgtypeLoader)
-            # Any of its functions loads the library, which LOAD does only for a superuser.
-            self.db.execute("SELECT '1'::ag_catalog.agtype")
 
     def _numbered(self, statement: str, parameters: Parameters) -> tuple[str, list[Any]]:
         if not any(token.text == "$1" for token in tokens_of(statement, "sql")):
             return numbered(statement, parameters)
         used = used_parameters("\n".join(cypher_within(statement)), "cypher", parameters)
         return numbered(statement, parameters, reserved=[to_agtype(used)])
-
-    def _functions_called(self, statement: str) -> set[str]:
-        inner = tokens_of("\n".join(cypher_within(statement)), "cypher")
-        return super()._functions_called(statement) | functions_called(inner)
 
     def _load_table(self, table: Table, folder: Path) -> None:
         relation = _relation(table.name)
@@ -123,9 +124,9 @@ class Age(OnPostgres):
             self.copy_batches(f"{relation} (properties)", batches)
         else:
             self._load_edges(table, batches)
-            self.db.execute(f"CREATE INDEX ON {relation} (start_id)")
-            self.db.execute(f"CREATE INDEX ON {relation} (end_id)")
-        self.db.execute(f"CREATE UNIQUE INDEX ON {relation} (id)")
+            self._index_once(relation, "start_id")
+            self._index_once(relation, "end_id")
+        self._index_once(relation, "id", unique=True)
         keys = [(table.key,)] if table.is_label and table.key else []
         for index in [*keys, *property_indexes(table)]:
             self.db.execute(f"CREATE INDEX ON {relation} ({', '.join(map(self._property, index))})")

@@ -3,8 +3,8 @@
 from itertools import count
 
 from gatebench.core.errors import GatebenchError
+from gatebench.engines.tokens import Token, parameter_names, tokens_of
 from gatebench.queries.engines.layout import identifier
-from gatebench.queries.workload.tokens import Token, parameter_names, tokens_of
 
 _AFTER_THE_ITEMS = ("ORDER", "SKIP", "LIMIT", "UNION", ";")
 # PostgreSQL cuts a longer name short, which could make two alike.
@@ -24,16 +24,6 @@ def in_sql(cypher: str, graph: str) -> str:
     columns = ", ".join(f"{identifier(name)} agtype" for name in _column_names(cypher))
     name = "'" + graph.replace("'", "''") + "'"
     return f"SELECT * FROM cypher({name}, {tag}\n{cypher}\n{tag}{parameters}) AS ({columns})"
-
-
-def cypher_within(sql: str) -> list[str]:
-    """The text of each call of cypher(), which AGE takes only between dollar quotes."""
-    tokens, texts = tokens_of(sql, "sql"), []
-    for call, text in zip(tokens, tokens[4:], strict=False):
-        if call.code == "CYPHER" and text.kind == "string" and text.text.startswith("$"):
-            tag_length = text.text.index("$", 1) + 1
-            texts.append(text.text[tag_length:-tag_length])
-    return texts
 
 
 def _column_names(cypher: str) -> list[str]:

@@ -8,14 +8,15 @@ from typing import Any
 import pyarrow as pa
 
 from gatebench.engines.ladybug import LadybugAdapter
+from gatebench.engines.reading import with_neighbours
+from gatebench.engines.tokens import tokens_of
 from gatebench.queries.data.arrow import batches_of
 from gatebench.queries.data.schema import Column, Table
 from gatebench.queries.engines.base import Call, Parameters, QueryEngine
 from gatebench.queries.engines.cypher import every_row
 from gatebench.queries.engines.layout import ends_of, properties_of, property_indexes
 from gatebench.queries.engines.spelling import digits_of, restored
-from gatebench.queries.engines.statements import refusal, tokens_of_one_query, value_of
-from gatebench.queries.workload.tokens import Token, tokens_of
+from gatebench.queries.engines.statements import value_of
 
 # A COPY has a large fixed cost, so they are few.
 _BATCH_ROWS = 1_000_000
@@ -63,17 +64,10 @@ class Ladybug(LadybugAdapter, QueryEngine):
             yield from restored(table, reply)  # type: ignore[arg-type]
 
     def bind(self, statement: str, parameters: Parameters) -> Call:
-        execute, (text, values) = self.db.execute, _typed(statement, parameters)
-        return lambda: execute(text, values).get_all()  # type: ignore[union-attr, return-value]
+        return self._call(*_typed(statement, parameters))
 
     def stream(self, statement: str, parameters: Parameters) -> Iterator[Sequence[Any]]:
-        # A read-only database refuses writes, but would still read files and change settings.
-        for before, token, following in _with_neighbours(tokens_of_one_query(statement, "cypher")):
-            keyword = "" if before.code in (".", ":", "AS") else token.code
-            if keyword == "LOAD" and following.code in ("FROM", "WITH"):
-                raise refusal("this reads a file")
-            if keyword == "CALL" and following.kind in ("word", "name") and following.code != "AS":
-                raise refusal(f"this calls {following.text}")
+        self._require_reading(statement)
         text, values = _typed(statement, parameters)
         with self._run(text, **values) as reply:
             yield reply.get_column_names()
@@ -105,11 +99,6 @@ class Ladybug(LadybugAdapter, QueryEngine):
                 )
 
 
-def _with_neighbours(tokens: list[Token]) -> Iterator[tuple[Token, Token, Token]]:
-    edge = Token("symbol", "", 0, 0)
-    return zip([edge, *tokens], tokens, [*tokens[1:], edge], strict=False)
-
-
 def _quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
@@ -132,7 +121,7 @@ def _type_of(column: Column) -> str:
 def _typed(statement: str, parameters: Parameters) -> tuple[str, dict[str, Any]]:
     """The driver infers a type from each value, often a wrong one. So the text states it."""
     tokens, values = tokens_of(statement, "cypher"), {}
-    for before, token, _ in reversed(list(_with_neighbours(tokens))):
+    for before, token, _ in reversed(with_neighbours(tokens)):
         if token.kind != "parameter":
             continue
         name = token.text[1:]

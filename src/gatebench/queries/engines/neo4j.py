@@ -6,19 +6,17 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-import neo4j
 import pyarrow as pa
-from neo4j import exceptions, graph, spatial, time
+from neo4j import graph, spatial, time
 
-from gatebench.config.base import Settings
-from gatebench.engines.neo4j import IN_TRANSIT, Neo4jAdapter, operators, quoted
+from gatebench.engines.neo4j import IN_TRANSIT, Neo4jAdapter, quoted
 from gatebench.queries.data.arrow import batches_of
 from gatebench.queries.data.schema import Column, Table
 from gatebench.queries.engines.base import Call, Parameters, QueryEngine
 from gatebench.queries.engines.cypher import every_row
 from gatebench.queries.engines.layout import ends_of, key_at, properties_of, property_indexes
 from gatebench.queries.engines.spelling import FLOAT_DIGITS, float_or_text, json_text, restored
-from gatebench.queries.engines.statements import refusal, tokens_of_one_query, used_parameters
+from gatebench.queries.engines.statements import used_parameters
 
 _BATCH_ROWS = 10_000
 
@@ -33,7 +31,7 @@ class Neo4j(Neo4jAdapter, QueryEngine):
     )
 
     def connect(self, timeout_s: float) -> None:
-        self._refuse_external_settings()
+        self._refuse_unusable_settings()
         super().connect(timeout_s)
 
     def mark(self, content_hash: str) -> None:
@@ -44,12 +42,6 @@ class Neo4j(Neo4jAdapter, QueryEngine):
             return None
         with self._errand():
             return self._census().sealed
-
-    def settings(self) -> Settings:
-        try:
-            return super().settings()
-        except exceptions.Forbidden:  # A reader's account may not list them.
-            return {}
 
     def load(self, folder: Path) -> None:
         for number, table in enumerate(self.tables):
@@ -70,16 +62,8 @@ class Neo4j(Neo4jAdapter, QueryEngine):
         return self._call(statement, _values(statement, parameters))
 
     def stream(self, statement: str, parameters: Parameters) -> Iterator[Sequence[Any]]:
-        tokens_of_one_query(statement, "cypher")
         values = _values(statement, parameters)
-        # Read access stops a write when it is reached. It allows files, and some administration.
-        explained = self.db.run(self._statement(f"EXPLAIN {statement}"), values).consume()
-        if explained.query_type != "r":
-            raise refusal("this writes, or administers the server")
-        if any(
-            step["operatorType"].startswith("LoadCSV") for step in operators(explained.plan or {})
-        ):
-            raise refusal("this reads a file")
+        self._require_reading(statement, values)
         with self._session(fetch_size=1000) as reader:
             reply = reader.run(self._statement(statement), values)
             yield reply.keys()
@@ -107,10 +91,8 @@ class Neo4j(Neo4jAdapter, QueryEngine):
     def pages(self, statement: str, parameters: Parameters) -> int | None:
         return self._hits(statement, _values(statement, parameters))
 
-    def _session(self, fetch_size: int, **options: Any) -> neo4j.Session:
-        reads = self.read_only or self.site.is_users_own
-        access = neo4j.READ_ACCESS if reads else neo4j.WRITE_ACCESS
-        return super()._session(fetch_size, default_access_mode=access, **options)
+    def _only_reads(self) -> bool:
+        return self.read_only or self.site.is_users_own
 
     def _creation(self, table: Table) -> str:
         cells = {c.name: f"$columns[{place}][i]" for place, c in enumerate(table.columns)}

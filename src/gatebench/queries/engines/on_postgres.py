@@ -1,7 +1,5 @@
 """Running a user's statement on PostgreSQL, read-only, whatever holds the tables."""
 
-import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from decimal import Decimal
@@ -12,28 +10,10 @@ from psycopg.types.numeric import Int4, Int8
 from psycopg.types.string import StrDumper
 
 from gatebench.engines.postgres import PostgresAdapter
+from gatebench.engines.reading import tokens_of_one_query
+from gatebench.engines.tokens import tokens_of
 from gatebench.queries.engines.base import Call, Parameters, QueryEngine
-from gatebench.queries.engines.statements import (
-    functions_called,
-    refusal,
-    tokens_of_one_query,
-    value_of,
-)
-from gatebench.queries.workload.tokens import tokens_of
-
-# A READ ONLY transaction still lets a superuser read files, change settings and end sessions.
-# Every built-in function that can is volatile. A user's own are volatile unless declared otherwise.
-_WITH_EFFECTS = """\
-SELECT min(proname::text) FROM pg_proc JOIN pg_namespace AS space ON space.oid = pronamespace
-WHERE proname = ANY($1) AND provolatile = 'v'
-  AND (nspname IN ('pg_catalog', 'ag_catalog') OR proname LIKE 'dblink%')
-  AND proname !~ '^(random|gen_random|uuidv|array_s|clock_timestamp|timeofday|pg_sleep)'
-  AND proname !~ '^(pg_.*_size|system|bernoulli|cypher|age_.*|_?agtype_.*)$'"""
-
-# In a plan. AGE writes to its tables directly: READ ONLY stops neither its SET nor its DELETE.
-_WRITING_STEP = re.compile(
-    r'"Node Type": "ModifyTable"|"Custom Plan Provider": "Cypher (Create|Set|Delete|Merge)"'
-)
+from gatebench.queries.engines.statements import value_of
 
 _BEFORE_A_CONDITION = ("(", ",", "SELECT", "WHERE", "HAVING", "ON", "WHEN", "AND", "OR", "NOT")
 
@@ -51,7 +31,7 @@ class OnPostgres(PostgresAdapter, QueryEngine):
         # A server's own defaults could round floats, or write dates as the driver cannot read.
         self._set({"TimeZone": "UTC", "DateStyle": "ISO", "extra_float_digits": 3})
         if self.read_only or self.site.is_users_own:
-            self._set({"default_transaction_read_only": True})
+            self.forbid_writes()
 
     def holds(self) -> str | None:
         return None if self.site.is_users_own else super().holds()
@@ -68,11 +48,7 @@ class OnPostgres(PostgresAdapter, QueryEngine):
         text, values = self._numbered(statement, parameters)
         with self.db.transaction(force_rollback=True):
             self.db.execute("SET TRANSACTION READ ONLY")
-            if function := self.value(_WITH_EFFECTS, list(self._functions_called(statement))):
-                raise refusal(f"this calls {function}")
-            plan = self.value(f"EXPLAIN (FORMAT JSON) {text}", *values)
-            if _WRITING_STEP.search(json.dumps(plan)):
-                raise refusal("this writes")
+            self._require_reading(text, values)
             yield self._column_names(text, values)
             # Not from that cursor, for which the planner would use no parallel workers.
             with closing(self.db.cursor().stream(text, values, size=1000)) as rows:  # type: ignore[type-var]
@@ -89,9 +65,6 @@ class OnPostgres(PostgresAdapter, QueryEngine):
 
     def _numbered(self, statement: str, parameters: Parameters) -> tuple[str, list[Any]]:
         return numbered(statement, parameters)
-
-    def _functions_called(self, statement: str) -> set[str]:
-        return functions_called(tokens_of(statement, "sql"))
 
     def _column_names(self, text: str, values: list[Any]) -> list[str]:
         """A stream of no rows does not give them. Declaring a cursor does, and runs nothing."""

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gatebench.engines.reading import refusal, tokens_of_one_query
 from gatebench.engines.sqlite import SqliteAdapter
 from gatebench.queries.data.arrow import batches_of
 from gatebench.queries.data.schema import Column, Table
@@ -26,7 +27,7 @@ from gatebench.queries.engines.spelling import (
     lists_as_text,
     restored,
 )
-from gatebench.queries.engines.statements import refusal, tokens_of_one_query, used_parameters
+from gatebench.queries.engines.statements import used_parameters
 
 _BATCH_ROWS = 20_000
 # The driver spends more on a statement than on a value, so one INSERT takes many rows.
@@ -46,12 +47,8 @@ class Sqlite(SqliteAdapter, QueryEngine):
         f"'NaN', and decimals REAL up to {FLOAT_DIGITS} digits and text beyond"
     )
 
-    def connect(self, timeout_s: float) -> None:
-        super().connect(timeout_s)
-        if self.read_only:
-            self.db.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-
     def load(self, folder: Path) -> None:
+        (chosen,) = self.db.execute("PRAGMA temp_store").fetchone()
         # In memory, the sort behind an index would grow with the table.
         self.db.execute("PRAGMA temp_store = file")
         with self.db:
@@ -59,6 +56,7 @@ class Sqlite(SqliteAdapter, QueryEngine):
             for table in self.tables:
                 self._load_table(table, folder)
             self.db.execute("ANALYZE")
+        self.db.execute(f"PRAGMA temp_store = {chosen}")
 
     def read_back(self, table: Table) -> Iterable[pa.RecordBatch]:
         return restored(table, self.db.execute(f"SELECT * FROM {identifier(table.name)}"))
