@@ -37,6 +37,7 @@ both_ways = pytest.mark.parametrize("rows", [1, 300])
         (3, Decimal("3.00")),
         (0.1 + 0.2, Decimal("0.3")),
         (Decimal("0.33333333333333333333"), 1 / 3),
+        (Decimal("123456789.23"), 123456789.2300001),
         (Decimal(WIDE), WIDE),
         (100, 99.99999999999999),
         (NAN, NAN),
@@ -80,6 +81,7 @@ def test_one_engine_s_spelling_is_no_difference(a, b, rows):
         (2**53 + 1, 2**53),
         (2**53 + 1, float(2**53)),
         (Decimal("12345678901.23"), Decimal("12345678901.24")),
+        (Decimal("123456789.23"), 123456789.24),
         (1.0, 1.00000001),
         (2e-7, 8e-7),
         (float("inf"), 1e308),
@@ -96,6 +98,8 @@ def test_values_that_differ_are_told_apart(a, b, rows):
 
 
 def test_a_query_can_widen_or_close_its_tolerance():
+    assert "widen its `tolerance`" in difference([("a", 1.0)], [("a", 1.00000001)])
+    assert "tolerance" not in difference([("a", 1.0)], [("a", 1.5)])
     assert difference([(1.0,)], [(1.00000001,)], relative=1e-6) is None
     assert difference([(0.0,)], [(1e-7,)], absolute=1e-6) is None
     assert difference([(0.3,)], [(0.1 + 0.2,)], relative=0, absolute=0)

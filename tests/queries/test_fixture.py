@@ -49,7 +49,8 @@ def test_the_record_describes_the_rows_beside_it(build, tmp_path):
     knows, person = fixture.tables
     assert Fixture.read(tmp_path / "fixture.json") == fixture
     assert (person.key, person.indexes, knows.source.column) == ("Id", [["price", "Id"]], "a")
-    assert (person.column("price").precision, person.column("price").scale) == (5, 2)
+    price = person.column("price")
+    assert (price.precision, price.scale, price.digits) == (30, 2, 5)
     assert person.column("tags").nulls_in_lists
     stored = pq.read_table(person.parquet(tmp_path))
     assert stored.schema == arrow_schema(person)

@@ -61,6 +61,36 @@ def test_an_engine_s_override_speaks_for_it_where_the_common_text_does_not(bench
     assert [p.sources for p in proofs.values()] == [["duckdb", "sqlite, on its override"]] * 2
 
 
+def test_a_parameter_is_bound_as_the_type_that_the_query_states(bench):
+    query = {
+        "sql": "SELECT typeof($price), typeof($day)",
+        "parameters": [{"price": 12.5, "day": date(2024, 1, 31)}],
+        "types": {"price": "decimal", "day": "timestamp"},
+        "referees": "duckdb",
+    }
+    bench.prove({"q": query})
+    assert bench.answers()[0]["rows"] == [["DECIMAL(3,1)", "TIMESTAMP"]]
+    with pytest.raises(GatebenchError, match=r"gives q 12.5 for \$price, which is no date"):
+        bench.prove({"q": query | {"types": {"price": "date"}}})
+    with pytest.raises(ConfigError, match=r"line \d+.*did you mean 'price'"):
+        bench.prove({"q": query | {"types": {"prise": "decimal"}}})
+
+
+def test_a_proof_that_says_little_gets_a_remark(bench):
+    given = expect(bench, {"query": "old", "rows": [[2]]})
+    bench.prove({"old": {"sql": "SELECT 1"}, "none": {"sql": "SELECT 1 WHERE false"}}, expect=given)
+    old, none = bench.proofs.remarks
+    assert old.startswith("old: duckdb does not return the rows of ")
+    assert old.endswith("given.jsonl, line 1.")
+    assert none == "none: every call returns no rows, which proves little."
+
+
+def test_an_age_runs_until_now_unless_it_has_two_ends():
+    reading = clock_reading("SELECT age(greatest(a, b)) FROM t", "sql")
+    assert reading.text == "SELECT age($gatebench_clock, greatest(a, b)) FROM t"
+    assert clock_reading("SELECT age(a, b), age FROM t", "sql") is None
+
+
 def test_wrong_overrides_cannot_outvote_the_common_text(bench):
     wrong = dict.fromkeys(["duckdb", "sqlite"], "SELECT 2") | {"tuned": "SELECT 1"}
     states = bench.gate({"q": {"sql": "SELECT 1", "overrides": wrong}})
@@ -109,7 +139,10 @@ def test_an_answers_file_outranks_every_engine_and_supplies_parameters(bench):
         "expected",
         "agreement",
     ]
-    assert bench.proofs.remarks == ["given.jsonl, line 4 is for partli, which is no query."]
+    assert bench.proofs.remarks == [
+        "given.jsonl, line 4 is for partli, which is no query.",
+        "all_wrong: duckdb does not return the rows of given.jsonl, line 2.",
+    ]
 
 
 def test_proven_answers_serve_as_an_answers_file(bench):

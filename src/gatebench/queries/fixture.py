@@ -13,7 +13,7 @@ from gatebench.core.files import atomic
 from gatebench.core.fingerprint import digest
 from gatebench.files.source import shown, types_key
 from gatebench.files.tables import TableFile, column_named, open_table
-from gatebench.queries.data.arrow import arrow_schema, batches_of
+from gatebench.queries.data.arrow import arrow_schema
 from gatebench.queries.data.hashing import content_hash
 from gatebench.queries.data.integrity import check_keys_and_ends
 from gatebench.queries.data.schema import Column, End, Fixture, Kind, Table
@@ -146,18 +146,10 @@ def _stored(table: Table, file: TableFile, folder: Path) -> Table:
 
     with atomic(table.parquet(folder)) as scratch, pq.ParquetWriter(scratch, schema) as writer:
         rows, hashed = content_hash(written(writer))
-    for name, precision in digits.items():
-        columns[name] = columns[name].model_copy(update={"precision": precision})
+    for name, needed in digits.items():
+        columns[name] = columns[name].model_copy(update={"digits": needed})
     found = {"columns": list(columns.values()), "rows": rows, "content_hash": hashed}
-    table = table.model_copy(update=found)
-    if arrow_schema(table) != schema:
-        with (
-            atomic(table.parquet(folder)) as scratch,
-            pq.ParquetWriter(scratch, arrow_schema(table)) as writer,
-        ):
-            for batch in batches_of(table, folder):
-                writer.write_batch(batch)
-    return table
+    return table.model_copy(update=found)
 
 
 def _refuse_text_for_integer_keys(

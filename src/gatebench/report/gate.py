@@ -12,11 +12,12 @@ from gatebench.report.formats import plural
 
 
 def gate_summary(datasets: Sequence[GateFiles]) -> str:
-    tables, problems, verdicts = [], [], []
+    tables, remarks, problems, verdicts = [], [], [], []
     for files in datasets:
         gates = {name: GateReceipt.read(file) for name, file in files.gates.items()}
         proofs = Proofs.read(files.proofs) if files.proofs else Proofs(queries={})
         tables.append(_table(files, gates, proofs))
+        remarks += [f"{files.dataset}, {remark}" for remark in proofs.remarks]
         problems += [f"{files.dataset}, {problem}" for problem in _problems(gates, proofs)]
         verdicts += [cell.verdict for gate in gates.values() for cell in gate.cells.values()]
     right = plural(sum(isinstance(each, Passed) for each in verdicts), "right answer")
@@ -26,7 +27,7 @@ def gate_summary(datasets: Sequence[GateFiles]) -> str:
         verdict = f"Gate incomplete: {right}, and {plural(len(problems), 'problem')} above."
     else:
         verdict = f"Gate passed: {right}."
-    return "\n\n".join(["", *tables, *problems, f"{verdict} Nothing was timed."])
+    return "\n\n".join(["", *tables, *remarks, *problems, f"{verdict} Nothing was timed."])
 
 
 def _table(files: GateFiles, gates: dict[str, GateReceipt], proofs: Proofs) -> str:

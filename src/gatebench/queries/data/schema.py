@@ -16,9 +16,11 @@ class Column(Record):
     is_list: bool = False
     # Whether a null stands inside some list, which not every engine can store as a list.
     nulls_in_lists: bool = False
-    # Of a decimal: the digits that its values need in all, and after the point.
+    # Of a decimal, as declared: its digits in all, and after the point.
     precision: int | None = None
     scale: int | None = None
+    # The digits that its values need, which says whether a float can stand in for them.
+    digits: int | None = None
 
 
 class End(Record):

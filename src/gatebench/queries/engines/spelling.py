@@ -36,8 +36,8 @@ def digits_of(value: Decimal) -> tuple[int, int]:
 
 def float_or_text(value: Decimal, column: Column | None) -> float | str:
     """All of a column is spelt alike. A parameter, which has none, goes by its own digits."""
-    precision = column.precision if column and column.precision else digits_of(value)[0]
-    return float(value) if precision <= FLOAT_DIGITS else f"{value:f}"
+    digits = (column and (column.digits or column.precision)) or digits_of(value)[0]
+    return float(value) if digits <= FLOAT_DIGITS else f"{value:f}"
 
 
 def json_text(values: list[Any], column: Column | None) -> str:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from gatebench.queries.data.hashing import content_hash, row_hashes
 from gatebench.queries.proof.reply import Reply
+from gatebench.queries.proof.values import half_a_unit
 from gatebench.queries.workload.model import Tolerance
 
 
@@ -59,7 +60,10 @@ def _of_one_type(a: Any, b: Any) -> tuple[pa.Array, pa.Array]:
     if kinds == {"bool", "int64"}:
         common = pa.int64()
     elif kinds == {"decimal", "double"}:
-        common = pa.float64()
+        common, exact = pa.float64(), a if _kind(a.type) == "decimal" else b
+        largest = float(pc.max(pc.abs(exact)).as_py() or 0)
+        if largest * Tolerance().relative > half_a_unit(exact.type.scale, exact.type.scale):
+            raise TypeError("the tolerance may be wider than the decimals' last place")
     elif kinds == {"decimal"}:
         common = pa.decimal128(38, max(a.type.scale, b.type.scale))
     elif kinds <= {"date32", "timestamp", "large_string"}:

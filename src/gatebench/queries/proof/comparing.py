@@ -16,6 +16,7 @@ _ROWS_SHOWN = 3
 _LEAST_COLUMNAR_ROWS = 200
 # Rows that sorting left without a partner are tried against each other, up to this many.
 _MOST_STRAGGLERS = 1000
+_LOOSE = Tolerance(relative=1e-5)
 
 
 class _Row(NamedTuple):
@@ -32,6 +33,14 @@ class Mismatch:
     second_only: list[tuple[Any, ...]]
     # From 1, if both sides have the same rows, and their orders part here.
     position: int | None = None
+
+    @property
+    def is_slight(self) -> bool:
+        """Whether a looser tolerance would pair off the first rows."""
+        if not (self.first_only and self.second_only):
+            return False
+        a, b = (_row(0, row, [True] * len(row)) for row, *_ in (self.first_only, self.second_only))
+        return _match(a, b, _LOOSE)
 
     def between(self, first: str, second: str) -> str:
         """Both are phrases that a row follows, such as "missing"."""
@@ -60,7 +69,8 @@ class RightRows:
             said = _instead(len(reply.columns), "column", len(self.rows.columns))
         else:
             said = "the right number of rows, with other values"
-        return f"returned {said} ({mismatch.between('missing', 'unexpected')})"
+        hint = ". If that is rounding, widen its `tolerance`" * mismatch.is_slight
+        return f"returned {said} ({mismatch.between('missing', 'unexpected')}){hint}"
 
     def mismatch(self, reply: Reply) -> Mismatch | None:
         if self.rows.count == reply.count == 0:
@@ -88,12 +98,10 @@ class RightRows:
     def _columnar(self) -> ColumnarCheck:
         return ColumnarCheck(self.rows, self.ordered, self.tolerance)
 
-    def _match(self, a: _Row, b: _Row) -> bool:
-        pairs = zip(a.numbers, b.numbers, strict=True)
-        return a.key == b.key and all(are_close(x, y, self.tolerance) for x, y in pairs)
-
     def _first_out_of_step(self, ours: list[_Row], theirs: list[_Row]) -> int | None:
-        apart = (a.place for a, b in zip(ours, theirs, strict=False) if not self._match(a, b))
+        apart = (
+            a.place for a, b in zip(ours, theirs, strict=False) if not _match(a, b, self.tolerance)
+        )
         return next(apart, None if len(ours) == len(theirs) else min(len(ours), len(theirs)))
 
     def _without_partner(self, ours: list[_Row], theirs: list[_Row]) -> tuple[list[int], list[int]]:
@@ -113,7 +121,7 @@ class RightRows:
         ours, theirs = (sorted(rows, key=_by_size) for rows in (ours, theirs))
         left, right = [], []
         while ours and theirs:
-            if self._match(ours[-1], theirs[-1]):
+            if _match(ours[-1], theirs[-1], self.tolerance):
                 del ours[-1], theirs[-1]
             elif _by_size(ours[-1]) > _by_size(theirs[-1]):
                 left.append(ours.pop())
@@ -121,10 +129,15 @@ class RightRows:
                 right.append(theirs.pop())
         left, right = left + ours, right + theirs
         for row in left[:] if len(left) == len(right) <= _MOST_STRAGGLERS else ():
-            if partner := next((other for other in right if self._match(row, other)), None):
+            if partner := next((each for each in right if _match(row, each, self.tolerance)), None):
                 left.remove(row)
                 right.remove(partner)
         return left, right
+
+
+def _match(a: _Row, b: _Row, tolerance: Tolerance) -> bool:
+    pairs = zip(a.numbers, b.numbers, strict=True)
+    return a.key == b.key and all(are_close(x, y, tolerance) for x, y in pairs)
 
 
 def _instead(got: int, noun: str, right: int) -> str:

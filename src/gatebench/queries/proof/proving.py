@@ -18,6 +18,7 @@ from gatebench.queries.data.schema import Fixture
 from gatebench.queries.orders import Panel, ProofOrder
 from gatebench.queries.proof.ambiguity import Inquiry, first_difference
 from gatebench.queries.proof.answers import Line
+from gatebench.queries.proof.comparing import RightRows
 from gatebench.queries.proof.questions import (
     ParameterSet,
     Questions,
@@ -64,6 +65,7 @@ def prove(order: ProofOrder, answers_file: Path, record: Path) -> Proofs:
         outdated.unlink()
     for outage in outages:
         note_for_retry(record, outage)
+    remarks += [f"{name}: {each}" for name, proof in proofs.items() for each in proof.remarks]
     result = Proofs(queries=proofs, remarks=remarks)
     shelf.put(result, (name for name, proof in proofs.items() if proof.standing != "unproven"))
     result.write(record)
@@ -79,6 +81,7 @@ class _Hearing:
         self._panel: Panel = order.panels[self._query.name]
         self._refusals = list(self._panel.absences)
         self._sets: list[ParameterSet] = []
+        self._remarks: list[str] = []
 
     def settle(self) -> tuple[Proof, list[Line]]:
         query = self._query
@@ -92,7 +95,10 @@ class _Hearing:
             lacking = {"standing": no.standing, "problem": str(no), "calls": len(self._sets)}
             return proof.model_copy(update=lacking), []
         question = digest(self._sets, list(map(_outline, replies)))
+        if not any(map(len, replies)):
+            self._remarks.append("every call returns no rows, which proves little.")
         fields = {
+            "remarks": self._remarks,
             "standing": standing,
             "sources": sources,
             "calls": len(replies),
@@ -111,6 +117,7 @@ class _Hearing:
         first = next(able, None)
         if first is not None:
             self._require_one_answer(first[0])
+            self._note_contradicted(first[0], supplied)
         if all(supplied):
             return "expected", sources, [line.reply for line in supplied if line]
         second = next(able, None) if first and self._panel.quorum == 2 else None
@@ -122,6 +129,14 @@ class _Hearing:
         given = zip(supplied, opinions[0].replies, strict=True)
         replies = [line.reply if line else reply for line, reply in given]
         return "agreement" if second else "one referee", sources, replies
+
+    def _note_contradicted(self, opinion: Opinion, supplied: Sequence[Line | None]) -> None:
+        """The file still decides, but it may be the one that is outdated."""
+        for line, reply in zip(supplied, opinion.replies, strict=True):
+            query = self._query
+            if line and RightRows(line.reply, query.ordered, query.tolerance).mismatch(reply):
+                self._remarks.append(f"{opinion.referee} does not return the rows of {line.place}.")
+                return
 
     def _able(self, candidates: Sequence[str]) -> Iterator[tuple[Opinion, Iterator[Opinion]]]:
         """Each referee's first opinion, and the one on its engine's override, yet to be asked."""
@@ -146,8 +161,8 @@ class _Hearing:
                 return [a, b]
         raise _NoProof(
             "disputed",
-            f"the referees disagree: {rows}. Mend its text, or give the engine that reads it "
-            "otherwise an entry in `overrides`.",
+            f"the referees disagree: {rows}. Mend its text, give the engine that reads it "
+            "otherwise an entry in `overrides`, or widen its `tolerance` if floats are rounded.",
         )
 
     def _disagreement(self, a: Opinion, b: Opinion, calls: list[int]) -> str | None:

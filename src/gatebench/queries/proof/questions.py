@@ -3,6 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime, time
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +15,7 @@ from gatebench.files.tables import read_rows
 from gatebench.queries.orders import QuestionsOrder
 from gatebench.queries.proof.answers import Line, read_answers
 from gatebench.queries.proof.comparing import RightRows
-from gatebench.queries.proof.values import key_of
+from gatebench.queries.proof.values import key_of, leaves, shown
 from gatebench.queries.workload.model import ParameterFile, ParameterQuery, Query
 from gatebench.queries.workload.parameters import MAX_PARAMETER_SETS
 
@@ -93,4 +96,25 @@ def _named(query: Query, row: Mapping[str, Any], place: str) -> ParameterSet:
         if name.casefold() not in values:
             has = ", ".join(row) or "none"
             raise GatebenchError(f"{place} lacks `{name}`, which {query.name} needs. It has {has}.")
-    return {name: row.get(name, values[name.casefold()]) for name in query.parameter_names}
+    named = {name: row.get(name, values[name.casefold()]) for name in query.parameter_names}
+    for name in named.keys() & query.types.keys():
+        try:
+            named[name] = leaves(named[name], partial(_as_kind, kind=query.types[name]))
+        except (TypeError, ValueError, ArithmeticError):
+            raise GatebenchError(
+                f"{place} gives {query.name} {shown(named[name])} for ${name}, "
+                f"which is no {query.types[name]}"
+            ) from None
+    return named
+
+
+def _as_kind(value: Any, kind: str) -> Any:
+    if value is None:
+        return None
+    if kind in ("decimal", "float"):
+        return Decimal(str(value)) if kind == "decimal" else float(value)
+    if not isinstance(moment := key_of(value), datetime):
+        raise TypeError(value)
+    if kind == "date" and moment.time() != time():
+        raise ValueError(value)
+    return moment.date() if kind == "date" else moment

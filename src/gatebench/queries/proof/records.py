@@ -16,6 +16,7 @@ class Proof(Record):
     sources: list[str] = []
     # Why there are no answers, and what to do about it.
     problem: str | None = None
+    remarks: list[str] = []
     calls: int = 0
     first_rows: int | None = None
     mean_rows: float | None = None

@@ -48,6 +48,9 @@ def clock_reading(text: str, language: str) -> ClockReading | None:
             is_date = tokens[at].code in ("CURRENT_DATE", "TODAY", "DATE")
             spelling = text[start:end]
             text = f"{text[:start]}${CLOCK}{'_date' * is_date}{text[end:]}"
+        elif _is_age_until_now(tokens, at):
+            spelling, end = "age() with one argument", tokens[at + 1].end
+            text = f"{text[:end]}${CLOCK}, {text[end:]}"
     return None if spelling is None else ClockReading(spelling, text)
 
 
@@ -94,6 +97,13 @@ def _clock_tokens(tokens: Sequence[Token], at: int) -> int:
         outside = [each for each in tokens[:at] if each.depth < token.depth]
         return int(following == [":", ":"] or (len(outside) > 1 and outside[-2].code in _TAKE_NOW))
     return 0
+
+
+def _is_age_until_now(tokens: Sequence[Token], at: int) -> bool:
+    if [each.code for each in tokens[at : at + 2]] != ["AGE", "("]:
+        return False
+    inside = list(takewhile(lambda each: each.depth > tokens[at].depth, tokens[at + 2 :]))
+    return not any(each.code == "," and each.depth == tokens[at].depth + 1 for each in inside)
 
 
 def _is_cut(tokens: Sequence[Token], at: int) -> bool:

@@ -19,6 +19,7 @@ _DIGITS = re.compile(r"-?\d+(\.\d+)?")
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 # A float holds no more, so an engine without decimals keeps a longer one as text.
 _FLOAT_DIGITS = 15
+_USUAL = Tolerance()
 _NAN, _NUMBER = object(), object()
 
 
@@ -62,7 +63,19 @@ def are_close(a: Number, b: Number, tolerance: Tolerance) -> bool:
         return a == b
     if (isinstance(a, int) or isinstance(b, int)) and a % 1 == b % 1 == 0:
         return False  # Such as an id that lost its last digits on the way through a float.
+    for exact, rounded in ((a, b), (b, a)):
+        if isinstance(exact, Decimal) and tolerance == _USUAL:
+            _, digits, exponent = exact.as_tuple()
+            # In a sum of millions, the relative tolerance alone would let a cent go missing.
+            if abs(float(exact) - float(rounded)) > half_a_unit(-int(exponent), len(digits)):
+                return False
     return math.isclose(a, b, rel_tol=tolerance.relative, abs_tol=tolerance.absolute)
+
+
+def half_a_unit(scale: int, digits: int) -> float:
+    """Of a decimal's last place, or of its cents. Infinite if no float could be that exact."""
+    places = max(scale, 2)
+    return 0.5 / 10.0**places if digits + places - scale <= _FLOAT_DIGITS else math.inf
 
 
 def classes_in(values: Iterable[Any]) -> set[type]:

@@ -1,6 +1,6 @@
 """The keys of a workload file."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -130,6 +130,9 @@ class QueryEntry(Section):
     parameters: (
         Annotated[list[dict[Any, Any]] | ParameterSource, BeforeValidator(_sets_or_source)] | None
     ) = Field(None, description="Values for each `$name`: a list of mappings, or their source.")
+    types: dict[Text, Literal["decimal", "float", "date", "timestamp"]] = Field(
+        {}, description="By parameter, where YAML or a file would make it something else."
+    )
     ordered: bool = Field(False, description="Whether the order of the rows is part of the answer.")
     tolerance: Annotated[
         ToleranceKeys, BeforeValidator(lambda t: t if isinstance(t, dict) else {"relative": t})

@@ -45,6 +45,7 @@ class Query(Record):
     parameters: list[dict[str, Any]] | ParameterFile | ParameterQuery | None = None
     # Every `$name` in its texts and overrides.
     parameter_names: list[str] = []
+    types: dict[str, str] = {}
     ordered: bool = False
     tolerance: Tolerance = Tolerance()
     # Its own, else the workload's.

@@ -140,12 +140,15 @@ class _Reader:
                     f"{token.text} has no value. Give the query {entry.name} `parameters`, "
                     f"such as `[{{{token.text[1:]}: 1}}]`",
                 )
+        for name in entry.types.keys() - {*names, *unused_names}:
+            raise self._document.error([*steps, "types", name], unknown("parameter", name, names))
         return Query(
             name=entry.name,
             texts={language: written.statement for language, written in texts.items()},
             overrides={name: written.statement for name, written in overrides.items()},
             parameters=parameters,
             parameter_names=names,
+            types=dict(entry.types),
             ordered=entry.ordered,
             tolerance=Tolerance(**entry.tolerance.model_dump(exclude_none=True)),
             referees=self._referees(steps, entry.referees) or referees,
