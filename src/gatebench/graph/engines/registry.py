@@ -45,5 +45,5 @@ BUILT_IN = {
 
 _HINTS = {"postgres": "PostgreSQL's is 'cte' in one wording, or 'postgres' in the fastest of three"}
 
-ENGINES = Registry("graph", ENTRY_POINT_GROUP, BUILT_IN, _HINTS)
+ENGINES = Registry("graph", ENTRY_POINT_GROUP, BUILT_IN, _HINTS, yielded=("postgres",))
 engine_names, engine_info = ENGINES.names, ENGINES.info

@@ -94,6 +94,8 @@ class Registry:
     built_in: Mapping[str, EngineInfo]
     # By the start of a name that users try: what to tell them.
     hints: Mapping[str, str] = field(default_factory=dict)
+    # Built-in names that were once free, so that a plug-in which has one keeps it.
+    yielded: tuple[str, ...] = ()
 
     def names(self) -> list[str]:
         plugins = {
@@ -102,11 +104,13 @@ class Registry:
         return [*self.built_in, *sorted(plugins)]
 
     def info(self, name: str) -> EngineInfo:
-        if name in self.built_in:
+        if name in self.built_in and name not in self.yielded:
             return self.built_in[name]
         for plugin in metadata.entry_points(group=self.group):
             if plugin.name.lower() == name.lower():
                 return _load(plugin)
+        if name in self.built_in:
+            return self.built_in[name]
         hints = (hint for start, hint in self.hints.items() if name.lower().startswith(start))
         problem = next((f"unknown engine {name!r}; {hint}" for hint in hints), None)
         raise ConfigError(

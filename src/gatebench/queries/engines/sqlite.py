@@ -108,7 +108,7 @@ def _type_of(column: Column) -> str:
     if column.is_list:
         return "TEXT"
     if column.kind == "decimal":
-        return "REAL" if (column.precision or 0) <= FLOAT_DIGITS else "TEXT"
+        return "REAL" if (column.digits or column.precision or 0) <= FLOAT_DIGITS else "TEXT"
     return {"integer": "INTEGER", "boolean": "INTEGER", "float": "REAL"}.get(column.kind, "TEXT")
 
 

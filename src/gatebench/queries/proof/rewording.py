@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from gatebench.queries.workload.tokens import Token, tokens_of
+from gatebench.engines.tokens import Token, tokens_of
 
 CLOCK = "gatebench_clock"
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from gatebench.core.errors import unknown
+from gatebench.engines.tokens import Token, tokens_of
 from gatebench.queries.workload.model import TableSource
-from gatebench.queries.workload.tokens import Token, tokens_of
 
 _NOTHING = Token("symbol", "", 0, 0)
 _CATALOGS = ("pg_", "sqlite_", "duckdb_", "pragma_", "ag_", "json_", "jsonb_", "current_")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gatebench.core.errors import unknown
+from gatebench.engines.tokens import parameter_names
 from gatebench.queries.data.schema import End
 from gatebench.queries.workload.document import Document, Steps
 from gatebench.queries.workload.keys import ParameterSource, QueryEntry, TableEntry, WorkloadFile
@@ -21,7 +22,6 @@ from gatebench.queries.workload.model import (
 )
 from gatebench.queries.workload.parameters import listed_sets, parameter_source, table_options
 from gatebench.queries.workload.statements import Written, existing_file, read_statement
-from gatebench.queries.workload.tokens import parameter_names
 
 
 def read_workload(file: Path, languages: Mapping[str, str], expect: Path | None = None) -> Workload:

@@ -7,9 +7,9 @@ from pathlib import Path
 import yaml
 
 from gatebench.core.errors import ConfigError
+from gatebench.engines.tokens import Token, tokens_of
 from gatebench.queries.workload.document import Document, Steps, read_text
 from gatebench.queries.workload.keys import TextFile
-from gatebench.queries.workload.tokens import Token, tokens_of
 
 # A program that writes YAML may fold a line in the middle of a comment that hides nothing.
 _CODE = re.compile(
