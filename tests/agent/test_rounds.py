@@ -100,18 +100,18 @@ def test_a_failed_retry_erases_no_judged_trial(study, provider):
 
 def test_wrong_answers_count_and_get_a_second_chance_only_by_config(study, provider):
     provider.script = failing_on("fs", Say('{"tables": []}'))
-    report = study(repeats=6).run().retry().report()
-    assert "`fs` succeeded in 0 of 6" in report
-    assert "`sql` is the more accurate (exact McNemar test, p = 0.031)" in report
+    report = study(repeats=7).run().retry().report()
+    assert "`fs` succeeded in 0 of 7" in report
+    assert "`sql` is the more accurate (exact McNemar test, p = 0.016;" in report
     assert "After retries" not in report
     assert "never called the tool" not in report
 
     provider.script = honest
-    report = study(repeats=6, retry={"statuses": "wrong_answer"}).retry().report()
-    assert "leave out 6 judged attempts that did not succeed" in report
+    report = study(repeats=7, retry={"statuses": "wrong_answer"}).retry().report()
+    assert "leave out 7 judged attempts that did not succeed" in report
     view = build_view([RESULT])
     times = sorted(pair.arms["sql"].task_wall_ms for pair in view.retried)
-    assert (view.total.ratio.pairs, view.total.ratio.median_ms[0]) == (6, (times[2] + times[3]) / 2)
+    assert (view.total.ratio.pairs, view.total.ratio.median_ms[0]) == (7, times[3])
 
 
 def test_cost_covers_dropped_attempts_and_the_transcript_is_the_last(study, provider):

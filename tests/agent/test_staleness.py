@@ -69,3 +69,7 @@ def test_what_reruns_follows_content_and_a_new_machine_runs_no_trial(tmp_path):
     snakefile.write_text(OTHER_HOST + OTHER_BUILD + here)
     planned = {job.split()[0] for job in project.planned(AGENT, COMMANDS)}
     assert planned == {"tables_load", "commands_gate", "review_evidence", "agent_result"}
+
+    listing = project / "results/agent/rounds.json"
+    replace_keeping_size(listing, "null", '"no"', 0)
+    assert "retry_pairs" in project.planned(AGENT), "trials that waited for the database are due"
