@@ -7,6 +7,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from pydantic import BaseModel
+
 import gatebench
 
 
@@ -35,12 +37,19 @@ def members_of(kind):
     return {name for name in names if not name.startswith(("_", "model_"))}
 
 
+def signature_of(thing):
+    """A record's is `(**data)` until its first use."""
+    if inspect.isclass(thing) and issubclass(thing, BaseModel):
+        thing.model_rebuild()
+    return inspect.signature(thing)
+
+
 def parameters_of(thing):
     """Each one's name and kind, and whether it may be left out. None if there are none to keep."""
     if not (is_ours(thing) and (inspect.isroutine(thing) or inspect.isclass(thing))):
         return None
     try:
-        parameters = inspect.signature(thing).parameters.values()
+        parameters = signature_of(thing).parameters.values()
     except ValueError:  # An exception class with the built-in constructor.
         return None
     return [(each.name, each.kind.name, each.default is not each.empty) for each in parameters]

@@ -95,7 +95,7 @@ def what_breaks(path, parameters):
     if parameters is None:
         return None
     try:
-        check_arguments(inspect.signature(thing), parameters)
+        check_arguments(public_surface.signature_of(thing), parameters)
     except TypeError as error:
         return str(error)
     return None

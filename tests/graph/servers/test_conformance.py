@@ -19,7 +19,7 @@ def test_the_adapter_conforms_in_a_folder_with_an_awkward_name(engine, tmp_path)
     ("fault", "check", "problem"),
     [
         ("LosesEdges", "loads, and reads back the same graph", "edges, not"),
-        ("OneHopTooDeep", "answers and counts reach2hop", "unexpected"),
+        ("OneHopTooDeep", "answers reach2hop", "unexpected"),
     ],
 )
 def test_a_faulty_adapter_does_not_conform(fault, check, problem):
