@@ -73,7 +73,7 @@ def loop_overhead(runner: Runner) -> tuple[float, float]:
     """Whole loops by the wall clock, so that what happens between samples counts too."""
     calls, db = 200, runner.engine.db  # type: ignore[attr-defined]
     [call] = runner.calls(runner.statements(LOOKUP).timed, [Binding({"id": 7})])
-    cursor = db if not isinstance(db, psycopg.Connection | sqlite3.Connection) else db.cursor()
+    cursor: Any = db if not isinstance(db, psycopg.Connection | sqlite3.Connection) else db.cursor()
     is_postgres = isinstance(db, psycopg.Connection)
     text, values = (LOOKUP.replace("$id", "$1"), [Int8(7)]) if is_postgres else (LOOKUP, {"id": 7})
 

@@ -14,5 +14,5 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "[iotdb" in item.name:  # Two JVMs start for each.
+        if "[iotdb" in item.name or "[neo4j" in item.name:  # JVMs start for these.
             item.add_marker(pytest.mark.slow)

@@ -204,6 +204,8 @@ def test_a_check_in_which_every_traversal_errors_fails_and_is_no_baseline(tmp_pa
     bench.duels.append(DuelEntry(duel=duel, file=tmp_path / "duel.json"))
     result, file = bench.result(), str(tmp_path / "result.json")
     assert result.timings("prop_scan")
+    assert "nothing was timed but prop_scan" in report_of(bench)
+    assert "Gate passed" not in report_of(bench)
 
     verdict = judge_run({"g": result}, {})
     assert (verdict.exit_code, "no such table: edge" in verdict.text) == (2, True)
@@ -227,6 +229,16 @@ def test_a_graph_that_cannot_fit_is_refused_before_anything_starts(monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(ConfigError, match="of free disk"):
         check(10_000_000)
+
+
+def test_a_result_is_told_of_a_system_s_own_query():
+    systems = ["duckdb", own("mine", "sqlite", "SELECT {start}")]
+    graph = {"datasets": [{"name": "g", "nodes": 9, "degree": 2}], "systems": systems}
+    order = GraphJobs(parse_config({"graph": graph}).graph, 1).result_order("g-9")
+    assert [each.own_queries for each in order.systems.values()] == [
+        {},
+        {"reach": "SELECT {start}"},
+    ]
 
 
 def test_rows_without_end_are_stopped_in_bounded_memory(tmp_path):

@@ -6,6 +6,8 @@ import pytest
 
 from support import Project, jobs_in
 
+pytestmark = pytest.mark.slow
+
 RESULT = "results/graph/random-80/result.json"
 # Right at one hop, and some hundred times the work.
 SLOW = """SELECT DISTINCT dst FROM edges WHERE src = {start} AND (

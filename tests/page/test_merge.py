@@ -122,6 +122,12 @@ def test_a_narrower_run_replaces_only_its_own_cells(tmp_path):
     assert ("a", "q2") not in merged_cells(tmp_path)[1]
 
 
+def test_a_time_does_not_outlive_the_system_s_own_query(tmp_path):
+    write_run(tmp_path, 1, {"a": system(q1=1, q2=2)})
+    write_run(tmp_path, 2, {"a": system(q1=3) | {"own_queries": {"reach": "SELECT {start}"}}})
+    assert list(merged_cells(tmp_path)[1]) == [("a", "q1")]
+
+
 def test_a_wrong_answer_stands_until_that_query_is_answered_rightly(tmp_path):
     wrong = {"correctness": {"q2": check(agree=False)}, "format_version": 1}
     write_run(tmp_path, 1, {"a": system(q1=1, q2={"void": "wrong"})}, **wrong)

@@ -550,6 +550,7 @@ def test_age_asks_which_of_several_graphs(site_of):
             admin.execute("SELECT drop_graph('other', true)")
 
 
+@pytest.mark.slow
 def test_neo4j_takes_turns_with_the_graph_suite_and_spares_other_data(site_of, tmp_path):
     loaded = site_of("neo4j")
     nodes = table("Node", [(column("id"), [1, 2, 3])], key="id")

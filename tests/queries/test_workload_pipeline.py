@@ -41,6 +41,7 @@ def samples_of(project, query):
     return samples[samples["query"] == query].reset_index(drop=True)
 
 
+@pytest.mark.slow
 def test_the_edit_loop_times_nothing_reloads_nothing_and_keeps_other_samples(tmp_path):
     project = project_with(tmp_path / "my projéct")
     output = project.run("gate")

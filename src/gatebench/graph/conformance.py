@@ -1,6 +1,5 @@
 """The checks that an adapter must pass. They run on the real engine, through the real gate."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,9 +13,8 @@ from gatebench.graph.orders import DRIVER
 from gatebench.graph.queries import Query, queries_of
 from gatebench.graph.workload.cases import FLOOR, case_of
 from gatebench.graph.workload.oracle import Oracle, solve
-from gatebench.measure.conformance import Checks, Finding, attempt, run_checks
+from gatebench.measure.conformance import Checks, Finding, attempt, run_checks, scratch_target
 from gatebench.measure.systems.session import Session
-from gatebench.measure.systems.target import Target
 
 _DEPTHS = (1, 2, 3, 5)
 
@@ -68,17 +66,7 @@ def conform(
     """
     info = engine_info(system.engine)
     graph, starts = awkward_graph(seed)
-    with tempfile.TemporaryDirectory(prefix="gatebench-conform-", dir=parent) as folder:
-        target = Target(
-            system=system,
-            driver=DRIVER,
-            adapter=adapter or info.adapter,
-            server=info.server,
-            needs=info.needs,
-            fixture=Path(folder, "fixture", "fixture.json"),
-            store=Path(folder, "store"),
-            load_timeout_s=600,
-        )
+    with scratch_target(system, DRIVER, info, adapter, parent) as target:
         store_fixture(graph, target.fixture, shape="file")
         oracle = solve(graph, starts, max(_DEPTHS))
         yield from run_checks(target, lambda session: _Checks(session, oracle, system))

@@ -1,16 +1,21 @@
 """The checks that any adapter must pass. They run on the real engine, through the real gate."""
 
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from gatebench.config.measuring import System
 from gatebench.core.fingerprint import digest
 from gatebench.measure.cases import Case, Question
 from gatebench.measure.clock.series import FLOOR, Series
 from gatebench.measure.gate import check_case
 from gatebench.measure.outcomes import Failed, Timeout, Void, status
 from gatebench.measure.receipts import Integrity, Passed
+from gatebench.measure.systems.registry import EngineInfo
 from gatebench.measure.systems.runner import Runner
 from gatebench.measure.systems.session import Session, open_session
 from gatebench.measure.systems.target import Target
@@ -101,6 +106,23 @@ class Checks(ABC):
     def _samples(self, series: Series) -> None:
         timed = self.session.query(Runner.sample, series.text, series.arguments, 1, 0)
         series.checked(timed, self.session)
+
+
+@contextmanager
+def scratch_target(
+    system: System, driver: str, info: EngineInfo, adapter: str | None, parent: Path | None
+) -> Iterator[Target]:
+    with tempfile.TemporaryDirectory(prefix="gatebench-conform-", dir=parent) as folder:
+        yield Target(
+            system=system,
+            driver=driver,
+            adapter=adapter or info.adapter,
+            server=info.server,
+            needs=info.needs,
+            fixture=Path(folder, "fixture", "fixture.json"),
+            store=Path(folder, "store"),
+            load_timeout_s=600,
+        )
 
 
 def run_checks(target: Target, checks: Callable[[Session], Checks]) -> Iterator[Finding]:

@@ -90,6 +90,7 @@ class Entrant(Record):
     measure: Path
     clients: Path | None = None
     recovery: Path | None = None
+    own_queries: dict[str, str] = {}
 
 
 class DuelEntry(Record):

@@ -365,5 +365,6 @@ class Plan(ABC):
             adapter=self.systems[name].engine,
             server=self._server(name),
             reuses=None if owner == name else owner,
+            own_queries=self.systems[name].model_dump(exclude_none=True).get("queries", {}),
             **{stage: Path(file) for stage, file in self._receipts(dataset, name).items()},
         )

@@ -1,6 +1,5 @@
 """The checks that an adapter of the queries suite must pass, on the real engine."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -12,11 +11,17 @@ import pyarrow.parquet as pq
 
 from gatebench.config.measuring import System
 from gatebench.measure.cases import Case, Question
-from gatebench.measure.conformance import Checks, Finding, attempt, require, run_checks
+from gatebench.measure.conformance import (
+    Checks,
+    Finding,
+    attempt,
+    require,
+    run_checks,
+    scratch_target,
+)
 from gatebench.measure.gate import check_case
 from gatebench.measure.outcomes import Errored
 from gatebench.measure.systems.session import Session
-from gatebench.measure.systems.target import Target
 from gatebench.queries.cases import FLOOR
 from gatebench.queries.data.schema import End
 from gatebench.queries.driver import Binding
@@ -63,18 +68,8 @@ def conform(
     `adapter`, as `module:Class`, stands in for the engine's own.
     """
     info = ENGINES.info(system.engine)
-    with tempfile.TemporaryDirectory(prefix="gatebench-conform-", dir=parent) as folder:
-        target = Target(
-            system=system,
-            driver=DRIVER,
-            adapter=adapter or info.adapter,
-            server=info.server,
-            needs=info.needs,
-            fixture=Path(folder, "fixture", "fixture.json"),
-            store=Path(folder, "store"),
-            load_timeout_s=600,
-        )
-        items, links = Path(folder, "items.parquet"), Path(folder, "links.parquet")
+    with scratch_target(system, DRIVER, info, adapter, parent) as target:
+        items, links = map(target.store.with_name, ("items.parquet", "links.parquet"))
         pq.write_table(pa.table(_ITEMS), items)
         pq.write_table(pa.table(_LINKS), links)
         a, b = (End(column=column, table="Item") for column in "ab")

@@ -80,6 +80,7 @@ def test_data_that_gatebench_did_not_create_is_left_alone(server, external, tmp_
         ask(server, "MATCH (n {owner: 'them'}) DETACH DELETE n")
 
 
+@pytest.mark.slow
 def test_a_sweep_takes_turns_in_the_one_database(external, tmp_path):
     small, large = (chain_bench(tmp_path / str(nodes), nodes) for nodes in (3, 9))
     small.load(small.target(external))
@@ -105,6 +106,7 @@ def test_a_query_left_running_on_an_external_server_is_ended(server, external, t
         assert not ask(server, RUNNING)
 
 
+@pytest.mark.slow
 def test_a_killed_server_costs_its_cell_and_the_deeper_ones(server, folder, tmp_path):
     bench = chain_bench(tmp_path)
     target = bench.target({"name": "neo4j", "queries": ENDLESS_AT_TWO_HOPS})

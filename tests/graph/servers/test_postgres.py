@@ -127,6 +127,7 @@ def test_a_managed_server_is_restarted_after_a_kill_and_after_a_freeze(server, f
         session.kill()
 
 
+@pytest.mark.slow
 def test_a_frozen_external_server_ends_the_run(server, folder, external, tmp_path, monkeypatch):
     monkeypatch.setattr(sessions, "RECOVERY_S", 1)
     bench = chain_bench(tmp_path)

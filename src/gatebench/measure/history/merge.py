@@ -178,7 +178,8 @@ def _answered(result: Result, name: str) -> bool:
 
 
 def _alike(a: SystemResult, b: SystemResult) -> bool:
-    return (a.engine, a.adapter, a.settings) == (b.engine, b.adapter, b.settings)
+    parts = ("engine", "adapter", "settings", "own_queries")
+    return all(getattr(a, part) == getattr(b, part) for part in parts)
 
 
 def _with_cell(system: System, donor: SystemResult, label: str) -> System:

@@ -44,6 +44,8 @@ class SystemResult(Record):
     loading: str | None = None
     settings: Settings = {}
     settings_read_back: bool | None = None
+    # The `queries` of its config, which stand in for the engine's.
+    own_queries: dict[str, str] = {}
     floor_query: str | None = None
     floor_note: str | None = None
     buffers_unit: str | None = None

@@ -116,6 +116,7 @@ def _system_result(
         queries=measure.cells,
         adapter=entrant.adapter,
         server=entrant.server,
+        own_queries=entrant.own_queries,
         host=str(measure.machine["host"]),
         measured_at=measure.measured_at,
         busy_share=measure.busy_share,

@@ -6,23 +6,17 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gatebench.queries.data.schema import Column, Kind, Table
+from gatebench.files.values import ARROW_TYPES
+from gatebench.queries.data.schema import Column, Table
 
 BATCH_ROWS = 100_000
-
-_TYPES: dict[Kind, pa.DataType] = {
-    "integer": pa.int64(),
-    "float": pa.float64(),
-    "text": pa.string(),
-    "boolean": pa.bool_(),
-    "date": pa.date32(),
-    "timestamp": pa.timestamp("us"),
-}
 
 
 def arrow_type(column: Column) -> pa.DataType:
     is_decimal = column.kind == "decimal"
-    element = pa.decimal128(column.precision, column.scale) if is_decimal else _TYPES[column.kind]
+    element = (
+        pa.decimal128(column.precision, column.scale) if is_decimal else ARROW_TYPES[column.kind]
+    )
     return pa.list_(element) if column.is_list else element
 
 

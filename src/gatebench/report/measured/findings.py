@@ -51,19 +51,26 @@ def verdict(
     if blanks:
         kinds = ", ".join(f"{number} {kind}" for kind, number in blanks.items())
         detail += f"Cells without a time: {kinds}."
+    idle = [
+        f"on {d.id}, nothing was timed but {listing(list(d.rankings))}"
+        for d in datasets
+        if d.rankings and not d.result.has_main_time and any(map(d.result.is_main, d.labels))
+    ]
     if wrong:
         headline = f"Gate failed: {listing(sorted(wrong))} gave a wrong answer."
     elif voids:
         headline = "Gate failed: the systems' answers disagree."
     elif unproven := [label for d in datasets for label in d.result.unproven()]:
         headline = f"Gate incomplete: no answer is proven for {listing(unproven)}."
+    elif proven and idle:
+        headline = f"Gate incomplete: {'; '.join(idle)}."
     elif proven:
         headline = "Gate passed: no wrong answer."
     else:
         headline = "No wrong answer is recorded." if timed else "Nothing was timed."
     problems = [problem for dataset in datasets for problem in _problems(dataset)]
     return Verdict(
-        bool(timed) and not voids and not any(d.result.unproven() for d in datasets),
+        bool(timed) and not (voids or idle) and not any(d.result.unproven() for d in datasets),
         headline,
         detail.strip(),
         problems,
@@ -81,7 +88,7 @@ def findings(dataset: DatasetView) -> list[str]:
     for (leaders, alone), rankings in groups.items():
         queries, missing = listing(list(rankings)), _missing_from(dataset, list(rankings))
         if alone:
-            sentences.append(f"Only {leaders[0]} has a time at {queries}.")
+            sentences.append(f"Only {leaders[0]} has a time at {queries}.{missing}")
         elif len(leaders) > 1:
             sentences.append(
                 f"No winner at {queries}: {listing(list(leaders))} are within the noise.{missing}"
