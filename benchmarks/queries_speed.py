@@ -13,6 +13,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+import duckdb
 import numpy as np
 import psycopg
 import pyarrow as pa
@@ -75,7 +76,10 @@ def loop_overhead(runner: Runner) -> tuple[float, float]:
     [call] = runner.calls(runner.statements(LOOKUP).timed, [Binding({"id": 7})])
     cursor: Any = db if not isinstance(db, psycopg.Connection | sqlite3.Connection) else db.cursor()
     is_postgres = isinstance(db, psycopg.Connection)
+    text: Any
     text, values = (LOOKUP.replace("$id", "$1"), [Int8(7)]) if is_postgres else (LOOKUP, {"id": 7})
+    if isinstance(db, duckdb.DuckDBPyConnection):
+        [text] = db.extract_statements(text)  # Parsed once, as gatebench has it.
 
     def bare() -> None:
         if is_postgres:
