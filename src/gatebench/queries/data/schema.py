@@ -7,6 +7,8 @@ from gatebench.core.record import Record
 
 # Integers and floats have 64 bits. A timestamp has microseconds and no zone: it is in UTC.
 Kind = Literal["integer", "float", "decimal", "text", "boolean", "date", "timestamp"]
+# A float holds any decimal of this many digits. Longer ones may have to be kept as text.
+FLOAT_DIGITS = 15
 
 
 class Column(Record):

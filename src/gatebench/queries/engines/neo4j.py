@@ -11,11 +11,11 @@ from neo4j import graph, spatial, time
 
 from gatebench.engines.neo4j import IN_TRANSIT, Neo4jAdapter, quoted
 from gatebench.queries.data.arrow import batches_of
-from gatebench.queries.data.schema import Column, Table
+from gatebench.queries.data.schema import FLOAT_DIGITS, Column, Table
 from gatebench.queries.engines.base import Call, Parameters, QueryEngine
 from gatebench.queries.engines.cypher import every_row
 from gatebench.queries.engines.layout import ends_of, key_at, properties_of, property_indexes
-from gatebench.queries.engines.spelling import FLOAT_DIGITS, float_or_text, json_text, restored
+from gatebench.queries.engines.spelling import float_or_text, json_text, restored
 from gatebench.queries.engines.statements import used_parameters
 
 _BATCH_ROWS = 10_000

@@ -12,10 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gatebench.queries.data.arrow import arrow_schema, arrow_type
-from gatebench.queries.data.schema import Column, Kind, Table
-
-# A float holds any decimal of this many digits.
-FLOAT_DIGITS = 15
+from gatebench.queries.data.schema import FLOAT_DIGITS, Column, Kind, Table
 
 _BATCH_ROWS = 20_000
 

@@ -16,11 +16,10 @@ import pyarrow.compute as pc
 from gatebench.engines.reading import refusal, tokens_of_one_query
 from gatebench.engines.sqlite import SqliteAdapter
 from gatebench.queries.data.arrow import batches_of
-from gatebench.queries.data.schema import Column, Table
+from gatebench.queries.data.schema import FLOAT_DIGITS, Column, Table
 from gatebench.queries.engines.base import Call, Parameters, QueryEngine
 from gatebench.queries.engines.layout import create_index, identifier, secondary_indexes
 from gatebench.queries.engines.spelling import (
-    FLOAT_DIGITS,
     float_or_text,
     in_quotes,
     json_text,

@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from gatebench.core.errors import one_line
+from gatebench.queries.data.schema import FLOAT_DIGITS
 from gatebench.queries.workload.model import Tolerance
 
 Number = int | float | Decimal
@@ -17,8 +18,6 @@ Number = int | float | Decimal
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?")
 _DIGITS = re.compile(r"-?\d+(\.\d+)?")
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
-# A float holds no more, so an engine without decimals keeps a longer one as text.
-_FLOAT_DIGITS = 15
 _USUAL = Tolerance()
 _NAN, _NUMBER = object(), object()
 
@@ -75,7 +74,7 @@ def are_close(a: Number, b: Number, tolerance: Tolerance) -> bool:
 def half_a_unit(scale: int, digits: int) -> float:
     """Of a decimal's last place, or of its cents. Infinite if no float could be that exact."""
     places = max(scale, 2)
-    return 0.5 / 10.0**places if digits + places - scale <= _FLOAT_DIGITS else math.inf
+    return 0.5 / 10.0**places if digits + places - scale <= FLOAT_DIGITS else math.inf
 
 
 def classes_in(values: Iterable[Any]) -> set[type]:
@@ -108,7 +107,7 @@ def leaves(value: Any, convert: Callable[[Any], Any]) -> Any:
 def exact_number(digits: str) -> float | Decimal:
     """For JSON: a float, unless that would lose digits."""
     number = float(digits)
-    fits = len(digits) <= _FLOAT_DIGITS or Decimal(repr(number)) == Decimal(digits)
+    fits = len(digits) <= FLOAT_DIGITS or Decimal(repr(number)) == Decimal(digits)
     return number if fits else Decimal(digits)
 
 
@@ -143,5 +142,5 @@ def _as_number(value: Any, other: set[type]) -> Any:
         return value
     if value in _NOT_FINITE:
         return float(value)
-    is_decimal = Decimal in other or len(value) > _FLOAT_DIGITS
+    is_decimal = Decimal in other or len(value) > FLOAT_DIGITS
     return Decimal(value) if is_decimal and _DIGITS.fullmatch(value) else value
